@@ -1,0 +1,1 @@
+"""Column types, input checks, compilation, threads and other shared groundwork."""

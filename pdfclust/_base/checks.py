@@ -1,0 +1,96 @@
+"""Input checks that every estimator and function shares."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .arrays import Floats
+from .columns import (
+    Column,
+    DiscreteFeatures,
+    as_table,
+    describe_columns,
+    drop_unused_levels,
+    encode,
+)
+
+
+def check_table(
+    X: Any, discrete_features: DiscreteFeatures = None, sample_weight: Any = None
+) -> tuple[Floats, tuple[Column, ...], Floats]:
+    """Return the coded values (never to be written to), the columns and the weights."""
+    table = as_table(X)
+    columns = describe_columns(table, discrete_features)
+    values, weights = encode(table, columns), check_weights(sample_weight, len(table))
+    if sample_weight is not None:
+        values, columns = drop_unused_levels(values, columns, weights)
+    return values, columns, weights
+
+
+def check_training_rows(
+    estimator: Any, X: Any, discrete_features: DiscreteFeatures = None, sample_weight: Any = None
+) -> tuple[Floats, Floats]:
+    """Return values and weights; set `columns_`, `n_features_in_` and `feature_names_in_`."""
+    table = as_table(X)
+    values, estimator.columns_, weights = check_table(table, discrete_features, sample_weight)
+    validate_data(estimator, table, skip_check_array=True)
+    return values, weights
+
+
+def check_query_rows(estimator: Any, X: Any) -> Floats:
+    """Return new rows, coded as the fitted estimator's training rows were."""
+    check_is_fitted(estimator)
+    table = as_table(X)
+    if isinstance(table, pd.DataFrame):
+        given, fitted = [str(label) for label in table.columns], estimator.columns_
+        names = [column.name for column in fitted]
+        if given != names and sorted(given) == sorted(names):
+            # scikit-learn's message for this case names no column.
+            raise ValueError(
+                "The feature names should match those that were passed during fit.\n"
+                "Feature names must be in the same order as they were in fit.\n"
+                f"Expected {names}, but got {given}."
+            )
+    validate_data(estimator, table, skip_check_array=True, reset=False)
+    return encode(table, estimator.columns_)
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """Return one finite, non-negative weight per row, as a new array."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = np.array(np.asarray(sample_weight), dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
+    wrong = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if len(wrong):
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but is {weights[wrong[0]]} at row "
+            f"{wrong[0]}."
+        )
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero: at least one weight must be positive.")
+    return weights
+
+
+def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    """Raise unless the setting `name` is one of `choices`."""
+    if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
+        raise ValueError(f"{name} must be one of {choices}, not {value!r}.")
+
+
+def check_number(
+    name: str, value: Any, low: float, high: float = np.inf, *, integer: bool = False
+) -> None:
+    """Raise unless the setting `name` is a finite number from `low` to `high`, ends included."""
+    is_number = isinstance(value, Integral if integer else Real) and not isinstance(value, bool)
+    if not (is_number and np.isfinite(value) and low <= value <= high):
+        span = f"of at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
+        raise ValueError(
+            f"{name} must be {'an integer' if integer else 'a number'} {span}, not {value!r}."
+        )

@@ -1,0 +1,232 @@
+"""Column types, and the coding of a user's table as a float array."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, Literal, get_args
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from sklearn.utils import check_array
+
+from .arrays import Floats
+from .compiled import plain
+
+Kind = Literal["continuous", "integer", "boolean", "ordered", "nominal"]
+DiscreteFeatures = str | Iterable[Any] | Mapping[Any, Any] | None
+
+#: The code of a nominal level that the training rows did not hold.
+UNSEEN = -1.0
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's name, its kind and, for categories, the levels that codes 0, 1, ... stand for."""
+
+    name: str
+    kind: Kind = "continuous"
+    levels: tuple[Any, ...] | None = None
+
+    @property
+    def is_discrete(self) -> bool:
+        return self.kind != "continuous"
+
+
+def as_table(X: Any) -> pd.DataFrame | np.ndarray:
+    """Return a non-empty DataFrame or 2-D array, with the values as they were given."""
+    if not isinstance(X, pd.DataFrame) and hasattr(X, "columns") and hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if not isinstance(X, pd.DataFrame):
+        array = check_array(X, dtype=None, ensure_all_finite=False)
+        if array.dtype.kind in "US" and isinstance(X, list | tuple):
+            return np.array(X, dtype=object)  # NumPy would turn the numbers into text too
+        return np.asarray(array)
+    if 0 in X.shape:
+        raise ValueError(f"The table has {X.shape[0]} rows and {X.shape[1]} columns: it is empty.")
+    if X.columns.has_duplicates:
+        repeated = list(X.columns[X.columns.duplicated()].unique())
+        raise ValueError(f"Column names must be unique, but {repeated} appear more than once.")
+    return X
+
+
+def describe_columns(
+    table: pd.DataFrame | np.ndarray, discrete_features: DiscreteFeatures = "from_dtype"
+) -> tuple[Column, ...]:
+    """Find each column's kind and levels.
+
+    `discrete_features` is "from_dtype" (a DataFrame's dtypes decide, and an array is all
+    continuous), None (all continuous), a list of names or positions or a mask (those are
+    discrete, the rest continuous), or a mapping from a name or position to a kind or to a list of
+    ordered levels (dtypes decide the rest).
+    """
+    is_frame = isinstance(table, pd.DataFrame)
+    labels = list(table.columns) if is_frame else [f"x{j}" for j in range(table.shape[1])]  # type: ignore[union-attr]
+    declared = _declared_kinds(discrete_features, labels)
+    columns = []
+    for position, label in enumerate(labels):
+        name, wanted = str(label), declared.get(position, "from_dtype")
+        if wanted == "continuous" or (wanted == "from_dtype" and not is_frame):
+            columns.append(Column(name))
+        else:
+            columns.append(_describe(name, _column(table, position), wanted))
+    return tuple(columns)
+
+
+def encode(table: pd.DataFrame | np.ndarray, columns: tuple[Column, ...]) -> Floats:
+    """Return the table as finite floats, with categories as codes. It may share `table`'s memory."""
+    dtypes = list(table.dtypes) if isinstance(table, pd.DataFrame) else [table.dtype]
+    is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+    if is_numeric and all(column.levels is None for column in columns):
+        values = plain(table)
+    else:
+        values = np.empty(table.shape)
+        for position, column in enumerate(columns):
+            values[:, position] = _encode_column(_column(table, position), column)
+    if not (np.isfinite(values.min()) and np.isfinite(values.max())):
+        row, position = np.argwhere(~np.isfinite(values))[0]
+        what = "a missing value (NaN)" if np.isnan(values[row, position]) else "infinity"
+        raise ValueError(
+            f"Column {columns[position].name!r} holds {what}, first at row {row} (counting from "
+            "0). Drop such rows or fill them in."
+        )
+    return values
+
+
+def decode(values: Floats, columns: tuple[Column, ...]) -> pd.DataFrame:
+    """Turn coded rows back into a table of numbers and levels."""
+    decoded: dict[str, Any] = {}
+    for codes, column in zip(values.T, columns, strict=True):
+        if column.levels is not None:
+            ordered = column.kind == "ordered"
+            decoded[column.name] = pd.Categorical.from_codes(
+                np.rint(codes).astype(int), list(column.levels), ordered
+            )
+        else:
+            decoded[column.name] = codes.astype(bool) if column.kind == "boolean" else codes
+    return pd.DataFrame(decoded)
+
+
+def drop_unused_levels(
+    values: Floats, columns: tuple[Column, ...], weights: Floats
+) -> tuple[Floats, tuple[Column, ...]]:
+    """Forget nominal levels that only rows of weight 0 hold, as if those rows were left out."""
+    kept = list(columns)
+    for position, column in enumerate(columns):
+        if column.kind == "nominal" and column.levels is not None:
+            codes = values[:, position].astype(int)
+            used = np.bincount(codes, weights, len(column.levels)) > 0
+            values[:, position] = np.where(used, np.cumsum(used) - 1, UNSEEN)[codes]
+            levels = tuple(level for level, keep in zip(column.levels, used, strict=True) if keep)
+            kept[position] = replace(column, levels=levels)
+    return values, tuple(kept)
+
+
+def _column(table: pd.DataFrame | np.ndarray, position: int) -> pd.Series:
+    if isinstance(table, pd.DataFrame):
+        series = table.iloc[:, position]
+    else:
+        series = pd.Series(table[:, position])
+    if isinstance(series.dtype, np.dtype) and not series.dtype.isnative:
+        series = series.astype(series.dtype.newbyteorder("="))
+    return series.infer_objects() if series.dtype == object else series
+
+
+def _declared_kinds(discrete_features: Any, labels: list[Any]) -> dict[int, Any]:
+    if isinstance(discrete_features, str):
+        if discrete_features != "from_dtype":
+            raise ValueError(
+                'discrete_features must be "from_dtype", None, a list of columns or a mapping, '
+                f"not {discrete_features!r}."
+            )
+        return {}
+    if isinstance(discrete_features, Mapping):
+        return {
+            _position(key, labels): kind if isinstance(kind, str) else list(kind)
+            for key, kind in discrete_features.items()
+        }
+    keys = [] if discrete_features is None else list(discrete_features)
+    if keys and all(isinstance(key, bool | np.bool_) for key in keys):
+        if len(keys) != len(labels):
+            raise ValueError(
+                f"The discrete_features mask has {len(keys)} entries for {len(labels)} columns."
+            )
+        keys = list(np.flatnonzero(keys))
+    named = {_position(key, labels) for key in keys}
+    return {j: "discrete" if j in named else "continuous" for j in range(len(labels))}
+
+
+def _position(key: Any, labels: list[Any]) -> int:
+    if key in labels:
+        return labels.index(key)
+    if isinstance(key, Integral) and -len(labels) <= int(key) < len(labels):
+        return int(key) % len(labels)
+    raise ValueError(f"discrete_features names {key!r}, which is not among the columns {labels}.")
+
+
+def _describe(name: str, series: pd.Series, wanted: Any) -> Column:
+    if isinstance(wanted, list):
+        if len(set(wanted)) != len(wanted):
+            raise ValueError(f"The levels given for column {name!r} repeat: {wanted}.")
+        return Column(name, "ordered", tuple(wanted))
+    kind = wanted
+    if wanted in ("from_dtype", "discrete"):
+        kind = _kind_of_dtype(name, series)
+        if wanted == "discrete" and kind == "continuous":
+            kind = "integer"
+    if kind not in get_args(Kind):
+        raise ValueError(f"Column {name!r}: the kind {kind!r} is not one of {get_args(Kind)}.")
+    if kind == "ordered" and isinstance(series.dtype, pd.CategoricalDtype):
+        return Column(name, kind, tuple(series.cat.categories.tolist()))
+    if kind == "ordered" and not types.is_numeric_dtype(series):
+        raise ValueError(f"Column {name!r} is ordered text: give its levels as a list, in order.")
+    if kind in ("ordered", "nominal"):
+        seen = series.dropna().unique().tolist()
+        return Column(name, kind, tuple(sorted(seen, key=lambda v: (type(v).__name__, v))))
+    if kind in ("integer", "boolean") and wanted != "from_dtype":
+        numbers = _encode_column(series, Column(name))
+        allowed = np.rint(numbers) if kind == "integer" else numbers > 0
+        wrong = np.flatnonzero(np.isfinite(numbers) & (numbers != allowed))
+        if len(wrong):
+            raise ValueError(
+                f"Column {name!r} is declared {kind} but holds {numbers[wrong[0]]} at row "
+                f'{wrong[0]}. Declare it "ordered", "nominal" or "continuous".'
+            )
+    return Column(name, kind)
+
+
+def _kind_of_dtype(name: str, series: pd.Series) -> Kind:
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return "ordered" if series.dtype.ordered else "nominal"
+    if types.is_bool_dtype(series):
+        return "boolean"
+    if types.is_integer_dtype(series):
+        return "integer"
+    content = types.infer_dtype(series)
+    if content in ("floating", "mixed-integer-float", "decimal", "integer", "empty"):
+        return "continuous"
+    if content in ("string", "boolean"):
+        return "nominal"
+    raise ValueError(
+        f"Column {name!r} holds {content} values. Convert it to numbers or to categories."
+    )
+
+
+def _encode_column(series: pd.Series, column: Column) -> Floats:
+    if column.levels is None:
+        if series.dtype.kind in "mMc":
+            raise ValueError(f"Column {column.name!r} has dtype {series.dtype}: make it numbers.")
+        try:
+            return series.to_numpy(dtype=np.float64, na_value=np.nan)
+        except ValueError as error:
+            raise ValueError(f"Column {column.name!r} should hold numbers: {error}.") from error
+    found, seen = pd.factorize(series)
+    code_of = {level: float(code) for code, level in enumerate(column.levels)}
+    codes = np.array([*(code_of.get(level, UNSEEN) for level in seen), np.nan])[found]
+    if column.kind == "ordered" and (codes == UNSEEN).any():
+        row = int(np.argmax(codes == UNSEEN))
+        raise ValueError(
+            f"Column {column.name!r} holds {series.iloc[row]!r} at row {row}, which has no place "
+            f"in its order {list(column.levels)}."
+        )
+    return codes

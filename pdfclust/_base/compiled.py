@@ -1,0 +1,40 @@
+"""The one way functions are compiled.
+
+numba's cache notices edits only to the file that holds a function, so a compiled function calls
+compiled helpers from its own file alone. Every array layout compiles anew: pass `plain` arrays.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without "nnan" and "ninf", which would break comparisons with infinity.
+_FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    options.update(nogil=True, error_model="numpy")
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # nowhere to write a cache, as in a read-only install
+        return cast(Function, numba.njit(**options)(function))
+
+
+def jit(function: Function) -> Function:
+    """Compile on first call, with exact floating-point rules."""
+    return _compile(function)
+
+
+def jit_vectorised(function: Function) -> Function:
+    """Compile on first call, letting sums be reordered so that loops use SIMD."""
+    return _compile(function, fastmath=_FAST_MATH)
+
+
+def plain(array: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Return a C-ordered, writable, native array, copying only if needed."""
+    return np.require(np.asarray(array), dtype, ["C", "W", "A"])

@@ -1,0 +1,132 @@
+"""A balanced k-d tree with large leaves, and exact nearest-neighbour search in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, Ints
+from .compiled import jit, jit_vectorised, plain
+from .threads import run_chunks
+
+
+class KDTree(NamedTuple):
+    """Node i has children 2i + 1 and 2i + 2; the last half of the nodes are leaves."""
+
+    coordinates: Floats  # (columns, points) in tree order, so that a leaf is scanned with SIMD
+    order: Ints  # the original position of each point
+    start: Ints  # node i holds the points start[i]:stop[i]
+    stop: Ints
+    lower: Floats  # (nodes, columns) bounding boxes
+    upper: Floats
+
+
+def build_tree(points: Floats, leaf_size: int = 64) -> KDTree:
+    """Halve the points along their widest column until at most `leaf_size` are left."""
+    n_points, n_columns = points.shape
+    n_nodes = 2 ** (int(np.ceil(np.log2(max(n_points / leaf_size, 1)))) + 1) - 1
+    order = np.arange(n_points)
+    start, stop = np.zeros(n_nodes, np.int64), np.full(n_nodes, n_points)
+    lower, upper = np.full((n_nodes, n_columns), np.inf), np.full((n_nodes, n_columns), -np.inf)
+    _split_nodes(plain(points), order, start, stop, lower, upper)
+    return KDTree(plain(points[order].T), order, start, stop, lower, upper)
+
+
+@jit
+def _split_nodes(
+    points: Floats, order: Ints, start: Ints, stop: Ints, lower: Floats, upper: Floats
+) -> None:
+    for node in range(len(start)):
+        for position in range(start[node], stop[node]):
+            for j in range(points.shape[1]):
+                lower[node, j] = min(lower[node, j], points[order[position], j])
+                upper[node, j] = max(upper[node, j], points[order[position], j])
+        if node >= len(start) // 2:
+            continue
+        axis = 0
+        for j in range(points.shape[1]):
+            if upper[node, j] - lower[node, j] > upper[node, axis] - lower[node, axis]:
+                axis = j
+        middle = (start[node] + stop[node]) // 2
+        low, high = start[node], stop[node] - 1
+        while low < high:  # quickselect
+            pivot = points[order[middle], axis]
+            left, right = low, high
+            while left <= right:
+                while points[order[left], axis] < pivot:
+                    left += 1
+                while points[order[right], axis] > pivot:
+                    right -= 1
+                if left <= right:
+                    order[left], order[right] = order[right], order[left]
+                    left += 1
+                    right -= 1
+            if right < middle:
+                low = left
+            if middle < left:
+                high = right
+        start[2 * node + 1], stop[2 * node + 1] = start[node], middle
+        start[2 * node + 2], stop[2 * node + 2] = middle, stop[node]
+
+
+def nearest(
+    tree: KDTree, queries: Floats, k: int, n_jobs: int | None = None
+) -> tuple[Ints, Floats]:
+    """Return the `k` nearest points of each query and their squared distances, nearest first."""
+    queries = plain(queries)
+    found, squares = np.empty((len(queries), k), np.int64), np.empty((len(queries), k))
+    run_chunks(
+        lambda a, b: _search(tree, queries[a:b], found[a:b], squares[a:b]),
+        len(queries),
+        200 * (k + queries.shape[1] ** 2),
+        n_jobs,
+        "Finding neighbours",
+    )
+    return found, squares
+
+
+@jit_vectorised
+def _search(tree: KDTree, queries: Floats, found: Ints, squares: Floats) -> None:
+    coordinates, order, start, stop, lower, upper = tree
+    k = found.shape[1]
+    first_leaf = len(start) // 2
+    scanned = np.empty(len(order) // (first_leaf + 1) + 1)
+    pending, pending_gap = np.empty(64, np.int64), np.empty(64)
+    for row in range(len(queries)):
+        held, bound = 0, np.inf
+        pending[0], pending_gap[0], depth = 0, 0.0, 1
+        while depth:
+            depth -= 1
+            node = pending[depth]
+            if pending_gap[depth] > bound:
+                continue
+            if node < first_leaf:
+                left, left_gap, right_gap = 2 * node + 1, 0.0, 0.0
+                for j in range(queries.shape[1]):
+                    x = queries[row, j]
+                    left_gap += max(lower[left, j] - x, x - upper[left, j], 0.0) ** 2
+                    right_gap += max(lower[left + 1, j] - x, x - upper[left + 1, j], 0.0) ** 2
+                right_first = right_gap < left_gap
+                pending[depth], pending[depth + 1] = left + 1 - right_first, left + right_first
+                pending_gap[depth] = max(left_gap, right_gap)
+                pending_gap[depth + 1] = min(left_gap, right_gap)
+                depth += 2
+                continue
+            size = stop[node] - start[node]
+            for i in range(size):
+                scanned[i] = 0.0
+            for j in range(queries.shape[1]):
+                x, leaf = queries[row, j], coordinates[j, start[node] : stop[node]]
+                for i in range(size):
+                    scanned[i] += (leaf[i] - x) ** 2
+            for i in range(size):
+                square = scanned[i]
+                if square < bound or held < k:
+                    slot = min(held, k - 1)
+                    held = slot + 1
+                    while slot and squares[row, slot - 1] > square:
+                        squares[row, slot] = squares[row, slot - 1]
+                        found[row, slot] = found[row, slot - 1]
+                        slot -= 1
+                    squares[row, slot], found[row, slot] = square, order[start[node] + i]
+                    if held == k:
+                        bound = squares[row, k - 1]

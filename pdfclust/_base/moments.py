@@ -1,0 +1,40 @@
+"""Weighted summaries of columns, in which an integer weight equals repeating the row."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Floats
+
+_NORMAL_IQR = 1.3489795003921634
+
+
+def deviation(values: Floats, weights: Floats) -> Floats:
+    """Sample standard deviation (ddof 1) of each column; exactly 0 for a constant one."""
+    total = weights.sum()
+    shifted = values - values[np.argmax(weights)]
+    reach = np.abs(shifted).max(axis=0)
+    shifted /= np.where(reach > 0, reach, 1)  # squares of very large or small units stay finite
+    shifted -= weights @ shifted / total
+    # Weights that sum to less than 2 are shares, not counts: there is no row to subtract.
+    return reach * np.sqrt(weights @ shifted**2 / (total - 1 if total >= 2 else total))
+
+
+def quantiles(column: Floats, weights: Floats, fractions: ArrayLike) -> Floats:
+    """The smallest values at or below which the given fractions of the weight lie."""
+    if weights.min() == weights.max():
+        ordered, reached = np.sort(column), np.arange(1.0, len(column) + 1)
+    else:
+        order = np.argsort(column)
+        ordered, reached = column[order], np.cumsum(weights[order])
+    # The margin keeps rounding in the running sum from deciding an exact tie.
+    return ordered[np.searchsorted(reached, np.asarray(fractions) * reached[-1] * (1 - 1e-12))]
+
+
+def robust_spread(values: Floats, weights: Floats) -> Floats:
+    """The smaller of the deviation and the normalised IQR; the deviation where the IQR is 0."""
+    spread = deviation(values, weights)
+    for position, column in enumerate(values.T):
+        low, high = quantiles(column, weights, [0.25, 0.75])
+        if high > low:
+            spread[position] = min(spread[position], (high - low) / _NORMAL_IQR)
+    return spread

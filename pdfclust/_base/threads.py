@@ -1,0 +1,56 @@
+"""Run compiled loops over chunks of rows on a thread pool.
+
+A pool per call survives forks and concurrent callers, which numba's `prange` does not.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from numbers import Integral
+
+from joblib import cpu_count
+
+from .progress import progress
+
+# About 10 ms of simple arithmetic: long enough to hide the hand-over, short enough for Ctrl-C.
+_CHUNK_COST = 20_000_000
+# Below about 1 ms of work, starting threads costs more than it saves.
+_THREADED_COST = 2_000_000
+
+_usable_cores = cache(cpu_count)
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Threads to use: None or -1 is every core, -2 all but one, and so on."""
+    if n_jobs is None:
+        return int(_usable_cores())
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}.")
+    return int(n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs))
+
+
+def run_chunks(
+    work: Callable[[int, int], object],
+    n_rows: int,
+    row_cost: float,
+    n_jobs: int | None = None,
+    description: str | None = None,
+) -> None:
+    """Call `work(start, stop)` on ranges that cover `n_rows`; it writes its own output rows.
+
+    `row_cost` is a rough count of arithmetic steps per row, and sets the size of a range.
+    A `description` names the progress bar of a long run.
+    """
+    threads = thread_count(n_jobs) if n_rows * row_cost > _THREADED_COST else 1
+    size = max(1, min(int(_CHUNK_COST / max(row_cost, 1)), -(-n_rows // threads)))
+    ranges = [(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+    if threads == 1:
+        for start, stop in progress(ranges, description):
+            work(start, stop)
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for future in progress([pool.submit(work, *bounds) for bounds in ranges], description):
+            future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)

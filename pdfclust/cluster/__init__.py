@@ -1,0 +1,1 @@
+"""Graphs, the level-set tree, and the clusterer built on them."""
