@@ -1,0 +1,1 @@
+"""Kernel sums, bandwidths and density estimators for continuous columns."""

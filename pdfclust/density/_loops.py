@@ -1,0 +1,135 @@
+"""The compiled loops behind `kernels.py`. They call each other, so they share one file.
+
+Coordinates are in bandwidths. A term is held as its depth, minus its base-2 logarithm, and a
+running sum as (depth, total), standing for total * 2^-depth. Depths are never negative.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._base.compiled import jit_vectorised
+
+GAUSSIAN, T7, EPANECHNIKOV = range(3)
+
+# Centres handled at a time: their coordinates and the scratch rows stay in the level-1 cache.
+BLOCK = 512
+# Terms this many halvings below the largest add nothing; the cap keeps 2^-depth a normal float.
+_NEGLIGIBLE = 900.0
+_HALF_LOG2_E = 0.5 / math.log(2)
+# 2^-r on [-1/2, 1/2] to rounding error, highest power first.
+_EXP2 = tuple(
+    np.polynomial.Chebyshev.interpolate(lambda r: np.exp2(-r), 10, (-0.5, 0.5))
+    .convert(kind=np.polynomial.Polynomial)
+    .coef[::-1]
+)
+_FRACTION_BITS, _BITS_OF_ONE, _BITS_OF_INFINITY = (1 << 52) - 1, 1023 << 52, 2047 << 52
+
+
+class Centres(NamedTuple):
+    """Kernel centres, column by column so that a block is scanned with SIMD."""
+
+    coordinates: Floats  # (columns, centres)
+    depth: Floats  # of each kernel's peak, below the highest
+    sharpness: Floats  # 1 / factor^2
+
+
+@jit_vectorised
+def _half_to_the(depth: float) -> float:
+    """2^-depth by arithmetic alone, because a call to `exp` would stop a loop from using SIMD."""
+    depth = depth if depth < _NEGLIGIBLE else _NEGLIGIBLE
+    whole = np.int32(depth + 0.5)
+    r, c = depth - whole, _EXP2
+    upper = ((((c[0] * r + c[1]) * r + c[2]) * r + c[3]) * r + c[4]) * r + c[5]
+    value = ((((upper * r + c[6]) * r + c[7]) * r + c[8]) * r + c[9]) * r + c[10]
+    return value * np.int64((1023 - whole) << 52).view(np.float64)
+
+
+@jit_vectorised
+def _gaussian_depths(query: Floats, centres: Centres, start: int, stop: int, out: Floats) -> None:
+    size = stop - start
+    for i in range(size):
+        out[i] = 0.0
+    for j in range(len(query)):
+        x, column = query[j], centres.coordinates[j, start:stop]
+        for i in range(size):
+            out[i] += (column[i] - x) * (column[i] - x)
+    depth, sharpness = centres.depth[start:stop], centres.sharpness[start:stop]
+    for i in range(size):
+        out[i] = depth[i] + _HALF_LOG2_E * sharpness[i] * out[i]
+
+
+@jit_vectorised
+def _polynomial_depths(
+    kernel: int, query: Floats, centres: Centres, start: int, stop: int, out: Floats, rest: Floats
+) -> None:
+    """Both other kernels are (1 + slope z^2)^power. A term is rest * 2^-out."""
+    slope, power = (1 / 7, -4.0) if kernel == T7 else (-1.0, 1.0)
+    size = stop - start
+    depth, sharpness = centres.depth[start:stop], centres.sharpness[start:stop]
+    for i in range(size):
+        out[i], rest[i] = depth[i], 1.0
+    for j in range(len(query)):
+        x, column = query[j], centres.coordinates[j, start:stop]
+        for i in range(size):
+            product = rest[i] * (1 + slope * sharpness[i] * (column[i] - x) * (column[i] - x))
+            # Moving the binary exponent out at each step keeps any number of columns in range.
+            bits = np.float64(product).view(np.int64)
+            out[i] = out[i] - power * np.int32((bits >> 52) - 1023) if product > 0 else np.inf
+            rest[i] = np.int64(bits & _FRACTION_BITS | _BITS_OF_ONE).view(np.float64)
+    if kernel == T7:
+        for i in range(size):
+            rest[i] = 1 / (rest[i] * rest[i] * rest[i] * rest[i])
+
+
+@jit_vectorised
+def _least(depths: Floats, size: int) -> float:
+    # Non-negative floats sort as their bits do, and only an integer minimum is vectorised.
+    least = _BITS_OF_INFINITY
+    for i in range(size):
+        bits = np.float64(depths[i]).view(np.int64)
+        least = bits if bits < least else least
+    return np.int64(least).view(np.float64)
+
+
+@jit_vectorised
+def _add_block(
+    kernel: int | None,
+    query: Floats,
+    centres: Centres,
+    start: int,
+    stop: int,
+    scratch: Floats,
+    depth: float,
+    total: float,
+) -> tuple[float, float]:
+    """Add the terms start:stop to a running sum. `None` is the Gaussian, compiled on its own."""
+    depths, rest, size = scratch[0], scratch[1], stop - start
+    if kernel is None:
+        _gaussian_depths(query, centres, start, stop, depths)
+    else:
+        _polynomial_depths(kernel, query, centres, start, stop, depths, rest)
+    least = _least(depths, size)
+    if least < depth:
+        depth, total = least, total * _half_to_the(depth - least)
+    if least - depth < _NEGLIGIBLE:
+        for i in range(size):
+            term = _half_to_the(depths[i] - depth)
+            total += term if kernel is None else term * rest[i]
+    return depth, total
+
+
+@jit_vectorised
+def sum_all(
+    kernel: int | None, queries: Floats, centres: Centres, scratch: Floats, sums: Floats
+) -> None:
+    """Add every term to each query's running sum, a row of `sums`."""
+    n_centres = len(centres.depth)
+    for start in range(0, n_centres, BLOCK):
+        stop = start + BLOCK if start + BLOCK < n_centres else n_centres
+        for row in range(len(queries)):
+            sums[row, 0], sums[row, 1] = _add_block(
+                kernel, queries[row], centres, start, stop, scratch, sums[row, 0], sums[row, 1]
+            )
