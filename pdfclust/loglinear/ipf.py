@@ -1,0 +1,85 @@
+"""Iterative proportional fitting: scale a table to each observed margin in turn."""
+
+import numpy as np
+
+from .._base.arrays import Floats, Ints
+from .._base.compiled import jit, plain
+from .margins import MarginIndex
+
+# Sweeps run in batches of about this many cell updates (20 ms), so that Ctrl-C is heard.
+_BATCH_COST = 20_000_000
+
+
+def fit_ipf(
+    counts: Floats, index: MarginIndex, tolerance: float, max_sweeps: int
+) -> tuple[Floats, bool]:
+    """Return the fitted flat table, and whether its margins came within relative `tolerance`."""
+    index = plain(index, np.uint32)
+    bounds = np.append(0, index.max(axis=1).astype(np.int64) + 1)
+    targets, cells = np.zeros(bounds[-1]), np.empty(len(counts), np.int64)
+    live_index = np.empty_like(index)
+    n_live = _drop_empty_margins(counts, index, targets, cells, live_index)
+    live, converged = np.ones(n_live), False
+    batch = max(1, _BATCH_COST // (n_live * len(index)))
+    for done in range(0, max_sweeps, batch):
+        n_sweeps, totals = min(batch, max_sweeps - done), np.zeros(len(targets))
+        converged = _sweep(live, live_index, bounds, targets, totals, tolerance, n_sweeps)
+        if converged:
+            break
+    fitted = np.zeros(len(counts))
+    fitted[cells[:n_live]] = live
+    return fitted, converged
+
+
+@jit
+def _drop_empty_margins(
+    counts: Floats, index: MarginIndex, targets: Floats, cells: Ints, live_index: MarginIndex
+) -> int:
+    """Sum the margins into `targets`; list and index the cells that lie in no empty one."""
+    for cell in range(len(counts)):
+        if counts[cell] > 0:
+            for margin in range(len(index)):
+                targets[index[margin, cell]] += counts[cell]
+    n_live = 0
+    for cell in range(len(counts)):
+        is_live = True
+        for margin in range(len(index)):
+            live_index[margin, n_live] = index[margin, cell]
+            if targets[index[margin, cell]] == 0:
+                is_live = False
+                break
+        cells[n_live] = cell
+        n_live += is_live
+    return n_live
+
+
+@jit
+def _sweep(
+    fitted: Floats,
+    index: MarginIndex,
+    bounds: Ints,
+    targets: Floats,
+    totals: Floats,
+    tolerance: float,
+    n_sweeps: int,
+) -> bool:
+    for cell in range(len(fitted)):
+        totals[index[0, cell]] += fitted[cell]
+    for _ in range(n_sweeps):
+        converged = True
+        for margin in range(len(index)):
+            for total in range(bounds[margin], bounds[margin + 1]):
+                if totals[total] > 0:  # from here on it holds the factor to scale by
+                    totals[total] = targets[total] / totals[total]
+                    if abs(totals[total] - 1) > tolerance:
+                        converged = False
+            # One pass scales to this margin and sums the next.
+            scaled, summed = index[margin], index[(margin + 1) % len(index)]
+            for cell in range(len(fitted)):
+                fitted[cell] *= totals[scaled[cell]]
+                totals[summed[cell]] += fitted[cell]
+            for total in range(bounds[margin], bounds[margin + 1]):
+                totals[total] = 0.0
+        if converged:
+            return True
+    return False
