@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 from scipy.special import logsumexp
 
-from pdfclust.density.kernels import KERNELS, log_kernel_sum
+from pdfclust.density.kernels import KERNELS, log_kernel_sum, visit_shares
 
 LAWS = {"gaussian": stats.norm(), "t7": stats.t(7), "epanechnikov": stats.beta(2, 2, -1, 2)}
 each_kernel = pytest.mark.parametrize("kernel", list(LAWS))
@@ -87,7 +87,7 @@ def test_zero_weights_drop_out():
 def test_kernel_table_describes_one_law(kernel):
     shape, law, z = KERNELS[kernel], LAWS[kernel], np.linspace(-4, 4, 41)
     assert_allclose(shape.pdf(z), law.pdf(z), atol=1e-14)
-    assert stats.kstest(shape.draw(np.random.RandomState(0), (5000,)), law.cdf).pvalue > 0.01
+    assert stats.kstest(shape.draw(np.random.default_rng(0), (5000,)), law.cdf).pvalue > 0.01
 
     def canonical(law):
         return (
@@ -95,3 +95,47 @@ def test_kernel_table_describes_one_law(kernel):
         ) ** 0.2
 
     assert shape.width == pytest.approx(canonical(law) / canonical(stats.norm()), abs=1e-4)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    st.sampled_from(list(LAWS)),
+    st.integers(1, 5),
+    st.sampled_from([1e-8, 1e-3, 0.3]),
+    st.sampled_from([0.01, 0.1, 1.0]),
+    st.booleans(),
+)
+def test_rtol_bounds_the_error(kernel, n_columns, rtol, scale, adaptive):
+    queries, centres, weights, bandwidth = problem(200, 6000, n_columns)
+    centres[:2000], queries[0] = np.round(centres[:2000]), 1e4
+    arrays = queries, centres, weights**4, bandwidth * scale
+    factors = np.random.default_rng(1).lognormal(0, 0.7, 6000) if adaptive else None
+    exact = log_kernel_sum(*arrays, kernel=kernel, factors=factors)
+    found = log_kernel_sum(*arrays, kernel=kernel, factors=factors, rtol=rtol)
+    assert_allclose(found, exact, rtol=1e-13, atol=np.log1p(rtol) + 1e-12)
+
+
+def test_rtol_skips_kernels():
+    queries, centres, weights, bandwidth = problem(200, 6000, 2)
+    arrays = queries, centres, weights, bandwidth / 4
+    assert (log_kernel_sum(*arrays) - log_kernel_sum(*arrays, rtol=0.1)).max() > 1e-6
+
+
+def test_too_many_pairs_are_refused():
+    rows = np.zeros((600_000, 1))
+    with pytest.raises(ValueError, match=r"600,000 x 600,000 is past the limit.*rtol"):
+        log_kernel_sum(rows, rows, np.ones(len(rows)), np.ones(1))
+
+
+def test_shares_leave_out_part_of_the_own_row():
+    _, centres, weights, bandwidth = problem(1, 700, 2)
+    kept, shares, log_sums = np.tile([0, 0.5], 350), np.empty((700, 700)), np.empty(700)
+
+    def visit(rows, found, sums):
+        shares[rows], log_sums[rows] = found, sums
+
+    visit_shares(visit, centres, centres, weights, bandwidth, own=(np.arange(700), kept))
+    terms = weights * np.exp(-0.5 * (((centres[:, None] - centres) / bandwidth) ** 2).sum(axis=2))
+    terms[np.diag_indices(700)] *= kept
+    assert_allclose(shares * np.exp(log_sums)[:, None], terms, rtol=1e-11, atol=1e-50)
+    assert_allclose(shares.sum(axis=1), 1)

@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._base.compiled import jit_vectorised
 
-GAUSSIAN, T7, EPANECHNIKOV = range(3)
+T7, EPANECHNIKOV = 1, 2
 
 # Centres handled at a time: their coordinates and the scratch rows stay in the level-1 cache.
 BLOCK = 512
 # Terms this many halvings below the largest add nothing; the cap keeps 2^-depth a normal float.
 _NEGLIGIBLE = 900.0
+# Leaves are opened in bands of this depth; a finer order would cost more than it saves.
+_BAND = 1.5
 _HALF_LOG2_E = 0.5 / math.log(2)
 # 2^-r on [-1/2, 1/2] to rounding error, highest power first.
 _EXP2 = tuple(
@@ -34,6 +36,16 @@ class Centres(NamedTuple):
     coordinates: Floats  # (columns, centres)
     depth: Floats  # of each kernel's peak, below the highest
     sharpness: Floats  # 1 / factor^2
+
+
+class Leaves(NamedTuple):
+    """Runs of at most `BLOCK` neighbouring centres, and what bounds their terms."""
+
+    edges: Ints  # leaf i holds the centres edges[i]:edges[i + 1]
+    lower: Floats  # (columns, leaves) bounding boxes
+    upper: Floats
+    depth: Floats  # of the sum of the leaf's peaks, divided by BLOCK so that it is not negative
+    sharpness: Floats  # of the leaf's widest kernel
 
 
 @jit_vectorised
@@ -133,3 +145,71 @@ def sum_all(
             sums[row, 0], sums[row, 1] = _add_block(
                 kernel, queries[row], centres, start, stop, scratch, sums[row, 0], sums[row, 1]
             )
+
+
+@jit_vectorised
+def sum_near(
+    kernel: int | None,
+    queries: Floats,
+    centres: Centres,
+    leaves: Leaves,
+    rtol: float,
+    scratch: Floats,
+    sums: Floats,
+) -> None:
+    """Add leaves, greatest bound first, until the bounds of the rest are `rtol` of the sum."""
+    n_leaves = len(leaves.depth)
+    # A leaf adds no more than one kernel of its whole weight at its box's nearest point would.
+    gaps = Centres(np.empty(leaves.lower.shape), leaves.depth, leaves.sharpness)
+    origin, bounds, rest = np.zeros(queries.shape[1]), np.empty(n_leaves), np.empty(n_leaves)
+    for row in range(len(queries)):
+        query = queries[row]
+        for j in range(len(query)):
+            x, lower, upper, gap = query[j], leaves.lower[j], leaves.upper[j], gaps.coordinates[j]
+            for leaf in range(n_leaves):
+                below, above = lower[leaf] - x, x - upper[leaf]
+                gap[leaf] = below if below > 0 else above if above > 0 else 0.0
+        if kernel is None:
+            _gaussian_depths(origin, gaps, 0, n_leaves, bounds)
+        else:
+            _polynomial_depths(kernel, origin, gaps, 0, n_leaves, bounds, rest)
+        depth, total = np.inf, 0.0
+        least = _least(bounds, n_leaves)
+        while least < np.inf:
+            left = 0.0
+            for leaf in range(n_leaves):
+                term = _half_to_the(bounds[leaf] - least)
+                left += term if kernel is None else term * rest[leaf]
+            if least >= depth and BLOCK * left * _half_to_the(least - depth) <= rtol * total:
+                break
+            for leaf in range(n_leaves):
+                if bounds[leaf] - least <= _BAND:
+                    start, stop, bounds[leaf] = leaves.edges[leaf], leaves.edges[leaf + 1], np.inf
+                    depth, total = _add_block(
+                        kernel, query, centres, start, stop, scratch, depth, total
+                    )
+            least = _least(bounds, n_leaves)
+        sums[row, 0], sums[row, 1] = depth, total
+
+
+@jit_vectorised
+def gaussian_shares(
+    queries: Floats, centres: Centres, own: Ints, own_depth: Floats, shares: Floats, sums: Floats
+) -> None:
+    """Write each term's share of its query's sum. Centre `own[row]`, if any, has `own_depth`."""
+    n_centres = len(centres.depth)
+    for row in range(len(queries)):
+        terms = shares[row]
+        for start in range(0, n_centres, BLOCK):
+            stop = start + BLOCK if start + BLOCK < n_centres else n_centres
+            _gaussian_depths(queries[row], centres, start, stop, terms[start:stop])
+        if len(own):
+            terms[own[row]] = own_depth[row]
+        depth, total = _least(terms, n_centres), 0.0
+        for i in range(n_centres):
+            # Cutting to 0 keeps later products away from subnormal numbers, which are slow.
+            terms[i] = _half_to_the(terms[i] - depth) if terms[i] - depth < _NEGLIGIBLE / 4 else 0.0
+            total += terms[i]
+        for i in range(n_centres):
+            terms[i] /= total
+        sums[row, 0], sums[row, 1] = depth, total

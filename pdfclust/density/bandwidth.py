@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Bools, Floats
 from .._base.moments import deviation, robust_spread
 
 # Gaussian kernels this many steps wide, on a lattice, ripple by under 0.2%: no mode per value.
@@ -27,6 +27,17 @@ def robust_reference(values: Floats, weights: Floats) -> Floats:
     return np.maximum(rule, lattice_floor(values))
 
 
+def varying_columns(values: Floats, advice: str = "") -> Bools:
+    """Mark the columns that are not constant; raise if there is none."""
+    varies = (values != values[0]).any(axis=0)
+    if not varies.any():
+        raise ValueError(
+            f"The rows have no spread to set a bandwidth from: they are all equal (n_samples="
+            f"{len(values)}). {advice}".strip()
+        )
+    return np.asarray(varies)
+
+
 def normal_factor(size: float, n_columns: int) -> float:
     """The best Gaussian bandwidth for `size` standard normal rows."""
     return float((4 / ((n_columns + 2) * size)) ** (1 / (n_columns + 4)))
@@ -34,12 +45,14 @@ def normal_factor(size: float, n_columns: int) -> float:
 
 def lattice_floor(values: Floats) -> Floats:
     """The narrowest Gaussian bandwidths that do not show each value of a rounded column."""
-    floor = np.zeros(values.shape[1])
-    for position, column in enumerate(values.T):
-        steps = np.diff(np.unique(column))
-        if len(steps) > 1:  # two values are two groups, not a lattice
-            floor[position] = _LATTICE_STEPS * steps.min()
-    return floor
+    steps = smallest_steps(values)
+    # Two values are two groups, not a lattice.
+    return np.where(steps < np.ptp(values, axis=0), _LATTICE_STEPS * steps, 0.0)
+
+
+def smallest_steps(values: Floats) -> Floats:
+    """The least distance between two different values of each column; infinite if it has none."""
+    return np.array([np.diff(np.unique(column)).min(initial=np.inf) for column in values.T])
 
 
 def adaptive_factors(log_pilot: Floats, weights: Floats, alpha: float) -> Floats:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._base.compiled import plain
+from .._base.kdtree import build_tree
 from .._base.threads import run_chunks
 from . import _loops
 
@@ -18,8 +19,9 @@ class Kernel(NamedTuple):
     code: int | None  # selects the compiled loop
     log_peak: float
     width: float  # the bandwidth that smooths as much as a Gaussian one of 1 (equal AMISE)
+    reach: float  # the bandwidths beyond which lies under 1e-7 of the mass
     pdf: Callable[[Floats], Floats]
-    draw: Callable[[np.random.RandomState, tuple[int, ...]], Floats]
+    draw: Callable[[np.random.Generator, tuple[int, ...]], Floats]
 
 
 _T7_PEAK = 16 / (5 * math.pi * math.sqrt(7))
@@ -28,6 +30,7 @@ KERNELS = {
         None,
         -0.5 * math.log(2 * math.pi),
         1.0,
+        5.5,
         lambda z: np.exp(-0.5 * z * z) / math.sqrt(2 * math.pi),
         lambda random, shape: random.standard_normal(shape),
     ),
@@ -35,6 +38,7 @@ KERNELS = {
         _loops.T7,
         math.log(_T7_PEAK),
         0.8586,
+        25.0,
         lambda z: _T7_PEAK * (1 + z * z / 7) ** -4,
         lambda random, shape: random.standard_t(7, shape),
     ),
@@ -42,11 +46,22 @@ KERNELS = {
         _loops.EPANECHNIKOV,
         math.log(0.75),
         2.2138,
+        1.0,
         lambda z: 0.75 * np.maximum(1 - z * z, 0),
         lambda random, shape: 2 * random.beta(2, 2, shape) - 1,
     ),
 }
 
+#: Most query-centre pairs in one exact sum: a few minutes on two cores.
+MAX_PAIRS = 250_000_000_000
+# With `rtol`, usual bandwidths skip about nine pairs in ten.
+_SKIPPING_GAIN = 10
+# Below this many centres, adding them all is quicker than choosing among them.
+_FEWEST_FOR_TREE = 2048
+# Smaller leaves hug the kernel's reach better, but are too short for SIMD.
+_LEAF_SIZE = 256
+# Shares held at a time by one thread: 1 MB, which stays in the level-2 cache.
+_SHARES_HELD = 2**17
 # In bandwidths. Anything farther is moved in to here, so that its square is still finite.
 _FARTHEST = 1e140
 # Enough centres to find a typical one, whatever a few remote rows hold.
@@ -90,23 +105,105 @@ def log_kernel_sum(
         factors = None if factors is None else factors[kept]
     if len(centres) == 0:
         return np.full(len(queries), -np.inf)
+    _check_size(len(queries), len(centres), rtol)
     shape, (n_centres, n_columns) = KERNELS[kernel], centres.shape
-    queries, centres = in_bandwidths(queries, centres, bandwidth)
+    queries, centres = _in_bandwidths(queries, centres, bandwidth)
     packed, log_highest = _pack(centres, weights, factors)
     sums = np.zeros((len(queries), 2))
     sums[:, 0] = np.inf
+    if rtol > 0 and n_centres >= _FEWEST_FOR_TREE and len(queries):
+        packed, leaves = _group(centres, packed)
+        order = build_tree(queries, _LEAF_SIZE).order  # neighbours reuse the cached leaves
 
-    def work(start: int, stop: int) -> None:
-        scratch = np.empty((2, _loops.BLOCK))
-        _loops.sum_all(shape.code, queries[start:stop], packed, scratch, sums[start:stop])
+        def work(start: int, stop: int) -> None:
+            rows, found = order[start:stop], np.empty((stop - start, 2))
+            scratch = np.empty((2, _loops.BLOCK))
+            _loops.sum_near(shape.code, queries[rows], packed, leaves, float(rtol), scratch, found)
+            sums[rows] = found
+    else:
+
+        def work(start: int, stop: int) -> None:
+            scratch = np.empty((2, _loops.BLOCK))
+            _loops.sum_all(shape.code, queries[start:stop], packed, scratch, sums[start:stop])
 
     run_chunks(work, len(queries), n_centres * (1 + n_columns / 4), n_jobs, "Summing kernels")
-    log_scale = log_highest + n_columns * shape.log_peak - np.log(bandwidth).sum()
+    return _as_log(sums) + (log_highest + n_columns * shape.log_peak - np.log(bandwidth).sum())
+
+
+def visit_shares(
+    visit: Callable[[slice, Floats, Floats], object],
+    queries: Floats,
+    centres: Floats,
+    weights: Floats,
+    bandwidth: Floats,
+    *,
+    own: tuple[Ints, Floats] | None = None,
+    n_jobs: int | None = None,
+) -> None:
+    """Show the terms of Gaussian sums to `visit(rows, shares, log_sums)`, a few queries at a time.
+
+    A term is weights_i exp(-z^2 / 2), with no constant; `weights` are positive. `shares`, of shape
+    (rows, n_centres), holds the terms over their sum. `visit` may run on several threads at once.
+    For cross-validation, `own` gives the centre that each query is, and the fraction of that
+    centre's weight which stays in the sum.
+    """
+    _check_size(len(queries), len(centres), 0.0)
+    queries, centres = _in_bandwidths(queries, centres, bandwidth)
+    packed, log_highest = _pack(centres, weights, None)
+    positions, kept = (np.empty(0, np.int64), np.empty(0)) if own is None else own
     with np.errstate(divide="ignore"):
-        return np.log(sums[:, 1]) - math.log(2) * sums[:, 0] + log_scale
+        own_depth = packed.depth[positions] - np.log2(kept)
+    # Matrix products on fewer rows than this are bound by memory.
+    step = max(_SHARES_HELD // len(centres), 8)
+
+    def work(first: int, last: int) -> None:
+        held = np.empty((min(step, len(queries)), len(centres)))
+        for start in range(first * step, last * step, step):
+            rows = slice(start, min(start + step, len(queries)))
+            shares, sums = held[: rows.stop - start], np.empty((rows.stop - start, 2))
+            _loops.gaussian_shares(
+                queries[rows], packed, positions[rows], own_depth[rows], shares, sums
+            )
+            visit(rows, shares, _as_log(sums) + log_highest)
+
+    run_chunks(work, -(-len(queries) // step), step * centres.size / 2, n_jobs)
 
 
-def in_bandwidths(queries: Floats, centres: Floats, bandwidth: Floats) -> tuple[Floats, Floats]:
+def _check_size(n_queries: int, n_centres: int, rtol: float) -> None:
+    limit = MAX_PAIRS * (_SKIPPING_GAIN if rtol else 1)
+    if n_queries * n_centres > limit:
+        raise ValueError(
+            f"A kernel sum takes time in proportion to queries times training rows, and "
+            f"{n_queries:,} x {n_centres:,} is past the limit of {limit:.1e}. Use a sample of the "
+            "rows, or fewer queries per call" + ("." if rtol else "; a KDE also takes rtol=1e-3.")
+        )
+
+
+def _as_log(sums: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(sums[:, 1]) - math.log(2) * sums[:, 0]
+
+
+def _group(centres: Floats, packed: _loops.Centres) -> tuple[_loops.Centres, _loops.Leaves]:
+    """Put the centres in the order of a k-d tree, and describe its leaves."""
+    tree = build_tree(centres, _LEAF_SIZE)
+    leaf = slice(len(tree.start) // 2, None)
+    starts, depth, sharpness = (
+        tree.start[leaf],
+        packed.depth[tree.order],
+        packed.sharpness[tree.order],
+    )
+    leaves = _loops.Leaves(
+        np.append(starts, len(centres)),
+        plain(tree.lower[leaf].T),
+        plain(tree.upper[leaf].T),
+        math.log2(_loops.BLOCK) - np.logaddexp2.reduceat(-depth, starts),
+        np.minimum.reduceat(sharpness, starts),
+    )
+    return _loops.Centres(tree.coordinates, depth, sharpness), leaves
+
+
+def _in_bandwidths(queries: Floats, centres: Floats, bandwidth: Floats) -> tuple[Floats, Floats]:
     """Measure both from a typical centre, so that a large offset costs no precision."""
     some = np.sort(centres[:: len(centres) // _ORIGIN_ROWS + 1], axis=0)
     origin = some[len(some) // 2].astype(np.float64)

@@ -1,0 +1,54 @@
+"""What every density estimator in the package shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, DensityMixin
+
+from .._base.arrays import Floats
+from .._base.checks import check_query_rows, check_weights
+
+
+class DensityEstimator(DensityMixin, BaseEstimator):
+    """A scikit-learn density estimator; a subclass gives `fit` and `_log_density`."""
+
+    def score_samples(self, X: Any) -> Floats:
+        """The log density at each row.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_queries, n_columns)
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+        """
+        return self._log_density(check_query_rows(self, X))
+
+    def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+        """The total log likelihood of the rows.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_queries, n_columns)
+        y : ignored
+        sample_weight : array-like of shape (n_queries,), optional
+
+        Returns
+        -------
+        float
+        """
+        scores = self.score_samples(X)
+        weights = check_weights(sample_weight, len(scores))
+        return float(weights[weights > 0] @ scores[weights > 0])
+
+    def _log_density(self, values: Floats) -> Floats:
+        raise NotImplementedError
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    """A Generator from a seed, a Generator, None, or the RandomState that scikit-learn passes."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31 - 1)
+    return np.random.default_rng(random_state)

@@ -1,0 +1,154 @@
+"""Gaussian bandwidths by leave-one-out cross-validation, with exact gradients."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Bools, Floats, Ints
+from .._base.moments import quantiles, robust_spread
+from .bandwidth import as_counts, distinct_rows, lattice_floor, normal_factor, smallest_steps
+from .kernels import visit_shares
+
+# Larger samples are thinned to these sizes, which caps a search at a few seconds.
+_MAX_CENTRES, _MAX_HELD_OUT = 8192, 2048
+#: A search stays within this factor of its start, unless a column may be smoothed away.
+SEARCH_RANGE = 50.0
+# The deviation of a weak normal prior on each log bandwidth. It settles flat criteria.
+_PRIOR_DEVIATION = 2.0
+# A row is an outlier if its log likelihood is this many IQRs, plus a margin, below the lower
+# quartile: about 6 bandwidths from every other row.
+_OUTLIER_IQRS, _OUTLIER_MARGIN = 3.0, 15.0
+# The search stops when a step gains less log likelihood than this, per row.
+_TOLERANCE = 1e-5
+_MAX_STEPS = 60
+
+#: Maps log bandwidths to each held-out row's score, shape (rows,), and its gradient.
+Criterion = Callable[[Floats], tuple[Floats, Floats]]
+
+
+class Folds(NamedTuple):
+    """A sample in the form that cross-validation needs, the same for any order of the rows."""
+
+    values: Floats  # distinct rows
+    weights: Floats
+    held_out: Ints  # the rows to predict
+    kept: Floats  # the fraction of each one's weight that stays in while it is predicted
+    size: float  # the number of observations that these rows stand for
+    thinning: float  # the fraction of the distinct rows that is here
+
+
+def make_folds(values: Floats, weights: Floats, is_discrete: Bools) -> Folds:
+    """Merge equal rows, thin a large sample, and decide how much of a tied row to leave out.
+
+    Leaving out one copy of a repeated row rewards ever narrower kernels. So copies stay in only
+    as far as rounding explains them, which for discrete columns is always.
+    """
+    if (weights != np.rint(weights)).any():
+        weights = weights / weights[weights > 0].mean()
+    values, weights = distinct_rows(values, weights)
+    width = np.sqrt(2 * np.pi) * robust_spread(values, weights)
+    rounded = ~is_discrete & (width > 0)
+    tie_chance = np.minimum(smallest_steps(values[:, rounded]) / width[rounded], 1).prod()
+    copies = np.clip(weights - 1, 0, tie_chance * weights.sum())
+    n_distinct, rows = len(values), _spread_rows(len(values), _MAX_CENTRES)
+    values, weights, copies = values[rows], weights[rows], copies[rows]
+    held_out = _spread_rows(len(values), _MAX_HELD_OUT)
+    kept = (copies / weights)[held_out]
+    return Folds(values, weights, held_out, kept, (1 + copies).sum(), len(values) / n_distinct)
+
+
+def start_bandwidth(folds: Folds) -> Floats:
+    """The robust normal reference; 1 for a constant column, where any value does."""
+    spread = robust_spread(folds.values, as_counts(folds.weights))
+    return np.where(spread > 0, spread * normal_factor(folds.size, len(spread)), 1.0)
+
+
+def held_out_sums(
+    folds: Folds,
+    points: Floats,
+    weights: Floats,
+    bandwidth: Floats,
+    extra: Floats,
+    n_jobs: int | None,
+) -> tuple[Floats, Floats, Floats]:
+    """For each held-out row: the log of its unscaled sum over the other `points`, the derivatives
+    of that in the log bandwidths, and the kernel-weighted mean of the columns of `extra`."""
+    scaled = (points - np.median(points, axis=0)) / bandwidth
+    features, queries = np.hstack([scaled, scaled**2, extra]), scaled[folds.held_out]
+    log_sums, means = np.empty(len(queries)), np.empty((len(queries), features.shape[1]))
+
+    def visit(rows: slice, shares: Floats, found: Floats) -> None:
+        log_sums[rows], means[rows] = found, shares @ features
+
+    unit, own = np.ones(len(bandwidth)), (folds.held_out, folds.kept)
+    visit_shares(visit, queries, scaled, weights, unit, own=own, n_jobs=n_jobs)
+    first, second, rest = np.split(means, [len(unit), 2 * len(unit)], axis=1)
+    return log_sums, second - 2 * queries * first + queries**2, rest
+
+
+def without_outliers(log_likelihood: Criterion, folds: Folds, start: Floats) -> Criterion:
+    """Put a soft floor under the likelihoods, so that a remote row cannot widen the kernels."""
+    scores, weights = log_likelihood(np.log(start))[0], folds.weights[folds.held_out]
+    low, high = quantiles(scores, weights, [0.25, 0.75])
+    floor = low - _OUTLIER_IQRS * (high - low) - _OUTLIER_MARGIN
+
+    def floored(log_bandwidth: Floats) -> tuple[Floats, Floats]:
+        scores, gradients = log_likelihood(log_bandwidth)
+        lifted = np.logaddexp(scores, floor)
+        return lifted, gradients * np.exp(scores - lifted)[:, None]
+
+    return floored
+
+
+def maximise(
+    criterion: Criterion, folds: Folds, start: Floats, lowest: Floats, highest: Floats
+) -> Floats:
+    """Climb from `start` to the bandwidths, within bounds, of the best mean log likelihood."""
+    from scipy.optimize import minimize
+
+    shares = folds.weights[folds.held_out] / folds.weights[folds.held_out].sum()
+    centre, stiffness = np.log(start), 1 / (folds.size * _PRIOR_DEVIATION**2)
+
+    def loss(move: Floats) -> tuple[float, Floats]:
+        scores, gradients = criterion(centre + move)
+        value = stiffness * (move @ move) / 2 - shares @ scores
+        # The stopping rule is relative, so it must not see the constant that the units add.
+        offset = first.setdefault("value", value)
+        return value - offset, stiffness * move - shares @ gradients
+
+    first: dict[str, float] = {}
+    bounds = np.log([lowest, np.maximum(lowest, highest)]).T - centre[:, None]
+    options = {"ftol": _TOLERANCE, "gtol": _TOLERANCE, "maxiter": _MAX_STEPS}
+    found = minimize(loss, 0 * centre, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return np.exp(centre + found.x)
+
+
+def undo_thinning(folds: Folds, n_columns: int) -> float:
+    """The factor that takes a bandwidth for the thinned rows to one for the whole sample."""
+    return float(folds.thinning ** (1 / (n_columns + 4)))
+
+
+def likelihood_bandwidth(values: Floats, weights: Floats, n_jobs: int | None = None) -> Floats:
+    """The bandwidths of best leave-one-out likelihood, for columns that all vary."""
+    folds = make_folds(values, weights, np.zeros(values.shape[1], bool))
+    start, floor = start_bandwidth(folds), lattice_floor(values)
+    no_extra = np.empty((len(folds.values), 0))
+
+    def log_likelihood(log_bandwidth: Floats) -> tuple[Floats, Floats]:
+        log_sums, slopes, _ = held_out_sums(
+            folds, folds.values, folds.weights, np.exp(log_bandwidth), no_extra, n_jobs
+        )
+        return log_sums - log_bandwidth.sum(), slopes - 1
+
+    criterion, lowest = without_outliers(log_likelihood, folds, start), start / SEARCH_RANGE
+    best = maximise(criterion, folds, start, np.maximum(lowest, floor), start * SEARCH_RANGE)
+    return np.maximum(best * undo_thinning(folds, len(best)), floor)
+
+
+def _spread_rows(n_rows: int, most: int) -> Ints:
+    """At most `most` positions, evenly spread but with no period that sorted rows could share."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    edges = np.linspace(0, n_rows, most + 1).astype(np.int64)
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])

@@ -1,0 +1,128 @@
+"""A kernel density on a regular grid, by linear binning and one convolution per axis."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
+
+from .._base.arrays import Floats, Ints
+from .._base.compiled import jit, plain
+from .kernels import KERNELS, Kernel, log_kernel_sum
+
+# An adaptive kernel is split between the two nearest powers of this, one convolution each.
+_FACTOR_RATIO = 1.1
+# A grid that zooms in needs bins beyond its limits. Past this many, an exact sum is quicker.
+_MAX_BINS = 2**22
+
+
+class DensityGrid(NamedTuple):
+    """A density on a regular grid.
+
+    Attributes
+    ----------
+    axes : tuple of ndarray
+        The coordinates along each of the one or two columns.
+    density : ndarray of shape (len(axes[0]),) or (len(axes[0]), len(axes[1]))
+        The density, not its logarithm. Matplotlib's `contour` takes the transpose.
+    """
+
+    axes: tuple[Floats, ...]
+    density: Floats
+
+    def density_levels(self, probabilities: ArrayLike) -> Floats:
+        """The densities whose contours enclose the given probabilities.
+
+        Parameters
+        ----------
+        probabilities : float or array-like of shape (n_levels,)
+            Each between 0 and 1.
+
+        Returns
+        -------
+        ndarray of the shape of `probabilities`
+            0 where the whole grid holds less than the probability.
+        """
+        falling = np.sort(self.density, axis=None)[::-1]
+        enclosed = np.cumsum(falling) * np.prod([axis[1] - axis[0] for axis in self.axes])
+        return np.append(falling, 0.0)[np.searchsorted(enclosed, check_fractions(probabilities))]
+
+
+def check_fractions(probabilities: ArrayLike) -> Floats:
+    """Return the probabilities as floats, or raise if one is outside [0, 1]."""
+    fractions = np.asarray(probabilities, dtype=np.float64)
+    if not ((fractions >= 0) & (fractions <= 1)).all():
+        raise ValueError(f"Probabilities must be from 0 to 1, not {probabilities!r}.")
+    return fractions
+
+
+def grid_density(
+    centres: Floats,
+    weights: Floats,
+    bandwidth: Floats,
+    factors: Floats | None,
+    kernel: str,
+    limits: Floats,
+    n_points: Ints,
+) -> DensityGrid:
+    """The weighted kernel sum on `n_points` from `limits[:, 0]` to `limits[:, 1]` of each column."""
+    axes = tuple(np.linspace(*ends, size) for ends, size in zip(limits, n_points, strict=True))
+    shape, step = KERNELS[kernel], (limits[:, 1] - limits[:, 0]) / (n_points - 1)
+    widest = 1.0 if factors is None else factors.max()
+    margin = np.ceil(shape.reach * widest * bandwidth / step)
+    if (n_points + 2 * margin).prod() > _MAX_BINS:
+        points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+        exact = log_kernel_sum(points, centres, weights, bandwidth, kernel=kernel, factors=factors)
+        return DensityGrid(axes, np.exp(exact).reshape(n_points))
+
+    def smooth(centres: Floats, weights: Floats, factor: float) -> Floats:
+        width = factor * bandwidth / step
+        margin = np.ceil(shape.reach * width).astype(np.int64)
+        masses = np.zeros(n_points + 2 * margin)
+        add_to_bins = _bin_line if len(axes) == 1 else _bin_plane
+        add_to_bins(plain(centres), weights, limits[:, 0] - margin * step, 1 / step, masses)
+        for axis in range(len(axes)):
+            masses = _convolve(masses.T, shape, width[axis], margin[axis])
+        return masses
+
+    if factors is None:
+        masses = smooth(centres, weights, 1.0)
+    else:
+        powers, masses = np.log(factors) / np.log(_FACTOR_RATIO), np.zeros(n_points)
+        for power in np.union1d(np.floor(powers), np.ceil(powers)):
+            part = 1 - np.abs(powers - power)
+            masses += smooth(centres[part > 0], (part * weights)[part > 0], _FACTOR_RATIO**power)
+    return DensityGrid(axes, np.maximum(masses, 0) / step.prod())
+
+
+def _convolve(masses: Floats, shape: Kernel, width: float, margin: int) -> Floats:
+    """Smooth along the last axis, and drop its margins, into which the transform wraps round."""
+    taps = shape.pdf(np.arange(-margin, margin + 1) / width)
+    size = masses.shape[-1]
+    length = fft.next_fast_len(size, real=True)
+    # Taps that sum to 1 keep the mass right even where the grid is too coarse for the kernel.
+    spectrum = fft.rfft(masses, length) * fft.rfft(taps / taps.sum(), length)
+    return fft.irfft(spectrum, length)[..., 2 * margin : size]
+
+
+@jit
+def _bin_line(centres: Floats, weights: Floats, first: Floats, scale: Floats, out: Floats) -> None:
+    x_first, x_scale, x_last = first[0], scale[0], len(out) - 1
+    for row in range(len(centres)):
+        x = (centres[row, 0] - x_first) * x_scale
+        if 0 <= x < x_last:
+            i = int(x)
+            upper = weights[row] * (x - i)
+            out[i] += weights[row] - upper
+            out[i + 1] += upper
+
+
+@jit
+def _bin_plane(centres: Floats, weights: Floats, first: Floats, scale: Floats, out: Floats) -> None:
+    for row in range(len(centres)):
+        x, y = (centres[row, 0] - first[0]) * scale[0], (centres[row, 1] - first[1]) * scale[1]
+        if 0 <= x < out.shape[0] - 1 and 0 <= y < out.shape[1] - 1:
+            i, j = int(x), int(y)
+            for side, mass in enumerate((weights[row] * (1 - x + i), weights[row] * (x - i))):
+                out[i + side, j] += mass * (1 - y + j)
+                out[i + side, j + 1] += mass * (y - j)
