@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from .._base.arrays import Floats
-from .margins import MarginIndex, design_matrix, split_parameters
+from .margins import MarginIndex, design_matrix, independent_columns
 
 # 160 MB for the dense design matrix, of which statsmodels holds several copies.
 _MAX_DESIGN_SIZE = 20_000_000
@@ -22,8 +22,7 @@ def fit_glm(counts: Floats, index: MarginIndex) -> tuple[Floats, bool]:
             f"A GLM of {design.shape[0]:,} cells and {design.shape[1]:,} terms is too large. Use "
             'solver="ipf", which reaches the same fit, or fewer bins.'
         )
-    # The indicators are collinear; an orthonormal basis spans the same model.
-    basis = design @ split_parameters(design)[0]
+    basis = design[:, independent_columns(design)].toarray()
     if basis.shape[1] == len(counts):
         return counts.copy(), True
     scale = counts.mean()  # statsmodels' start and stopping rule suit counts near 1

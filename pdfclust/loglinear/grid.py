@@ -19,9 +19,11 @@ MAX_CELLS = 50_000
 #: The shift of a single grid. Just off one half, or rounded data would lie exactly on the cuts.
 CENTRED = 0.5 + 1e-4 / math.pi
 # Averaging over shifts removes the noise of the cuts, so bins can be narrower than a histogram's.
-_SHARE_OF_SCOTT_WIDTH = 0.75
+# In the simulation study wider bins gain less, and narrower ones more often lose on heavy tails.
+_SHARE_OF_SCOTT_WIDTH = 0.65
 # The weight in each tail that has no say in the grid, so that remote values cannot stretch it.
-_TAIL = 0.01
+# The simulation study gains about equally from 2% to 4%, and less at 0.1% or 10%.
+_TAIL = 0.025
 # A column that is nearly constant has a tiny deviation, and would ask for bins without end.
 _MAX_BINS = 100
 
@@ -89,8 +91,9 @@ def plan_axes(
         raise ValueError(
             f"The frequency table of these {len(axes)} columns needs "
             f"{f'{fewest:,} cells' if fewest < 1e15 else 'over 1e15 cells'}, but the limit "
-            f"(max_cells) is {max_cells:,}. Use fewer columns (principal components, say), bins "
-            "or category levels, or do without cell weights (interaction_order=None)."
+            f"(max_cells) is {max_cells:,}. Use fewer columns (principal components, say) or "
+            "bins, treat columns with many levels as continuous (discrete_features), or do "
+            "without cell weights (interaction_order=None)."
         )
     if free:
         sizes = _scott_sizes(values, weights, axes, free)

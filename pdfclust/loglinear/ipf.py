@@ -1,5 +1,7 @@
 """Iterative proportional fitting: scale a table to each observed margin in turn."""
 
+import math
+
 import numpy as np
 
 from .._base.arrays import Floats, Ints
@@ -8,6 +10,11 @@ from .margins import MarginIndex
 
 # Sweeps run in batches of about this many cell updates (20 ms), so that Ctrl-C is heard.
 _BATCH_COST = 20_000_000
+# A well-filled table has converged after this many sweeps. A sparse one creeps, and from then on
+# its steps are lengthened to the power 7/4 (over-relaxation), which is several times faster.
+_PLAIN_SWEEPS = 8
+# Below this factor a lengthened step still raises the likelihood, so the fit cannot diverge.
+_LARGEST_LENGTHENED = 2.0
 
 
 def fit_ipf(
@@ -22,8 +29,8 @@ def fit_ipf(
     live, converged = np.ones(n_live), False
     batch = max(1, _BATCH_COST // (n_live * len(index)))
     for done in range(0, max_sweeps, batch):
-        n_sweeps, totals = min(batch, max_sweeps - done), np.zeros(len(targets))
-        converged = _sweep(live, live_index, bounds, targets, totals, tolerance, n_sweeps)
+        stop, totals = min(done + batch, max_sweeps), np.zeros(len(targets))
+        converged = _sweep(live, live_index, bounds, targets, totals, tolerance, done, stop)
         if converged:
             break
     fitted = np.zeros(len(counts))
@@ -61,19 +68,23 @@ def _sweep(
     targets: Floats,
     totals: Floats,
     tolerance: float,
-    n_sweeps: int,
+    start: int,
+    stop: int,
 ) -> bool:
     for cell in range(len(fitted)):
         totals[index[0, cell]] += fitted[cell]
-    for _ in range(n_sweeps):
+    for sweep in range(start, stop):
         converged = True
         for margin in range(len(index)):
             for total in range(bounds[margin], bounds[margin + 1]):
-                if totals[total] > 0:  # from here on it holds the factor to scale by
-                    totals[total] = targets[total] / totals[total]
-                    if abs(totals[total] - 1) > tolerance:
+                if totals[total] > 0:
+                    factor = targets[total] / totals[total]
+                    if abs(factor - 1) > tolerance:
                         converged = False
-            # One pass scales to this margin and sums the next.
+                    if sweep >= _PLAIN_SWEEPS and factor < _LARGEST_LENGTHENED:
+                        factor *= math.sqrt(factor * math.sqrt(factor))
+                    totals[total] = factor
+            # This margin's totals now hold factors. One pass applies them and sums the next.
             scaled, summed = index[margin], index[(margin + 1) % len(index)]
             for cell in range(len(fitted)):
                 fitted[cell] *= totals[scaled[cell]]

@@ -6,9 +6,9 @@ from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+from scipy import linalg, sparse
 
-from .._base.arrays import Bools, Floats
+from .._base.arrays import Bools, Floats, Ints
 from .._base.checks import check_number
 
 #: Shape (margins, cells): the total, among those of all margins, to which each cell adds.
@@ -16,8 +16,10 @@ MarginIndex = NDArray[np.uint32]
 
 # 200 MB of index. One sweep over it takes about 0.1 s.
 _MAX_INDEX_SIZE = 50_000_000
-# Eigenvalues of a 0/1 design's Gram matrix below this share of the largest are rounding error.
-_RANK_TOLERANCE = 1e-10
+# 500 MB for the Gram matrix of the terms, and some seconds to factorise it.
+_MAX_TERMS = 8000
+# In linear algebra on a 0/1 design, rounding error lies far below this and true values far above.
+_NEGLIGIBLE = 1e-6
 
 
 def check_order(order: int, n_columns: int) -> None:
@@ -55,14 +57,9 @@ def design_matrix(index: MarginIndex) -> sparse.csr_array:
     return sparse.csr_array((np.ones(index.size), totals, np.arange(n_cells + 1) * n_margins))
 
 
-def split_parameters(design: sparse.csr_array) -> tuple[Floats, Floats]:
-    """Bases of the parameters that the rows determine, and of those that they leave free.
-
-    The first is scaled so that `design @ basis` has orthonormal columns.
-    """
-    strengths, directions = np.linalg.eigh((design.T @ design).toarray())
-    determined = strengths > _RANK_TOLERANCE * strengths[-1]
-    return directions[:, determined] / np.sqrt(strengths[determined]), directions[:, ~determined]
+def independent_columns(design: sparse.csr_array) -> Ints:
+    """A largest set of linearly independent columns: one for each parameter of the model."""
+    return _factorise(design)[1]
 
 
 def find_support(counts: Floats, index: MarginIndex) -> Bools:
@@ -78,13 +75,27 @@ def find_support(counts: Floats, index: MarginIndex) -> Bools:
     support = np.asarray(is_filled[index].all(axis=0))
     design = design_matrix(index[:, support])
     fixed = design[occupied[support]]
-    free = split_parameters(fixed)[1]
-    # A cell can be in doubt only if a free direction moves it, as a random mix of them then does.
-    movement = design @ (free @ np.random.default_rng(0).normal(size=(free.shape[1], 2)))
-    in_doubt = np.abs(movement).max(axis=1) > math.sqrt(_RANK_TOLERANCE)
+    # Only cells that move while the occupied ones stay are in doubt. Random directions, less the
+    # part that the occupied cells feel, move all of those.
+    factor, kept = _factorise(fixed)
+    directions = np.random.default_rng(0).normal(size=(design.shape[1], 2))
+    directions[kept] -= linalg.cho_solve((factor, False), (fixed.T @ (fixed @ directions))[kept])
+    in_doubt = ~occupied[support] & (np.abs(design @ directions).max(axis=1) > _NEGLIGIBLE)
     if in_doubt.any():
         support[np.flatnonzero(support)[in_doubt]] = ~_can_vanish(design[in_doubt], fixed)
     return support
+
+
+def _factorise(design: sparse.csr_array) -> tuple[Floats, Ints]:
+    """Pivoted Cholesky: the upper factor of the independent columns' Gram matrix, and those."""
+    if design.shape[1] > _MAX_TERMS:
+        raise ValueError(
+            f"This model has {design.shape[1]:,} terms, but an exact fit allows {_MAX_TERMS:,}. "
+            "Lower the order, or use fewer bins or category levels."
+        )
+    gram = (design.T @ design).toarray(order="F")
+    factor, pivots, rank, _ = linalg.lapack.dpstrf(gram, tol=_NEGLIGIBLE, overwrite_a=True)
+    return factor[:rank, :rank], pivots[:rank].astype(np.int64) - 1
 
 
 def _can_vanish(empty: sparse.csr_array, fixed: sparse.csr_array) -> Bools:

@@ -17,8 +17,8 @@ from .margins import (
     check_order,
     design_matrix,
     find_support,
+    independent_columns,
     index_margins,
-    split_parameters,
 )
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def fit_loglinear(table: Any, order: int = 2, solver: str = "glm") -> LogLinearF
         raise ValueError("The table's frequencies must be finite, not negative and not all zero.")
     index = index_margins(observed.shape, order)
     fitted, support = fit_exactly(counts, index, solver)
-    n_parameters = split_parameters(design_matrix(index[:, support]))[0].shape[1]
+    n_parameters = len(independent_columns(design_matrix(index[:, support])))
     log_likelihood = np.sum(xlogy(counts, fitted) - fitted - gammaln(counts + 1))
     return LogLinearFit(
         observed=observed,

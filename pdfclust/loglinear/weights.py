@@ -121,6 +121,7 @@ def shifted_grid_weights(
     """`cell_weights` for checked arrays; `discrete` marks the columns whose values are levels."""
     check_order(order, values.shape[1])
     check_number("n_shifts", n_shifts, 1, integer=True)
+    check_number("tolerance", tolerance, 1e-12, 1)
     check_choice("solver", solver, SOLVERS)
     result, counted = np.ones(len(values)), weights > 0
     if not counted.all():
@@ -135,7 +136,7 @@ def shifted_grid_weights(
     positions = grid_positions(values[:, varying], axes)
     shifts = _draw_shifts(np.array([axis.can_shift for axis in axes]), n_shifts, random_state)
     shares, max_sweeps = weights / weights.sum(), math.ceil(_SWEEPS_TIMES_TOLERANCE / tolerance)
-    ratios, total = np.zeros((len(shifts), index.shape[1])), np.zeros(len(values))
+    log_ratios, total = np.zeros((len(shifts), index.shape[1])), np.zeros(len(values))
 
     def fit_grids(start: int, stop: int) -> None:
         for grid in range(start, stop):
@@ -144,21 +145,24 @@ def shifted_grid_weights(
                 fitted, _ = fit_ipf(counts, index, tolerance, max_sweeps)
             else:
                 fitted, _ = fit_exactly(counts, index, solver)
-            np.divide(fitted, counts, out=ratios[grid], where=counts > 0)
+            occupied = np.flatnonzero(counts)
+            log_ratios[grid, occupied] = np.log(fitted[occupied] / counts[occupied])
 
-    def add_ratios(start: int, stop: int) -> None:
+    def add_log_ratios(start: int, stop: int) -> None:
         # Finding the cells again keeps memory from growing with the number of grids.
-        for shift, ratio in zip(shifts, ratios, strict=True):
+        for shift, log_ratio in zip(shifts, log_ratios, strict=True):
             cells = np.zeros(stop - start, np.int64)
             find_cells(positions, shape, shift, start, cells)
-            total[start:stop] += ratio[cells]
+            total[start:stop] += log_ratio[cells]
 
     grid_cost = positions.size + _USUAL_SWEEPS * index.size
     # The GLM threads its own linear algebra, and warning filters are not thread-safe.
     run_chunks(fit_grids, len(shifts), grid_cost, n_jobs if solver == "ipf" else 1, "Cell weights")
-    run_chunks(add_ratios, len(values), shifts.size, n_jobs)
+    run_chunks(add_log_ratios, len(values), shifts.size, n_jobs)
+    # A geometric mean, so that the one grid that leaves a row alone in its cell does not dominate.
+    ratios = np.exp(total / len(shifts))
     # The fitted mass of the empty cells has no row to carry it, so the others share it.
-    result[counted] = total / (shares * total).sum()
+    result[counted] = ratios / (shares * ratios).sum()
     return result
 
 
