@@ -126,3 +126,18 @@ def test_both_solvers_keep_the_margins_and_agree(counts, order, scale):
 def test_bad_requests_say_what_is_wrong(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_very_uneven_tables_are_fitted_or_refused_but_never_misfitted():
+    rng, refusals = np.random.default_rng(0), []
+    for _ in range(25):
+        table = rng.poisson(1, (3, 3, 3, 3)) * np.exp(4 * rng.normal(size=(3, 3, 3, 3)))
+        expected = fit_loglinear(table, 2, "ipf").fitted
+        try:
+            assert_allclose(
+                fit_loglinear(table, 2, "glm").fitted, expected, atol=1e-7 * table.max()
+            )
+        except ValueError as error:
+            refusals.append(str(error))
+    assert len(refusals) < 10
+    assert all('solver="ipf"' in message for message in refusals)

@@ -143,3 +143,13 @@ def test_useful_tables():
 def test_bad_requests_say_what_is_wrong(rows, options, message):
     with pytest.raises(ValueError, match=message):
         cell_weights(rows, **options)
+
+
+@many
+@given(samples(), st.sampled_from([3, 10, 100]))
+def test_wildly_unequal_sample_weights_give_usable_weights(sample, spread):
+    rows, rng = sample
+    given_weights = np.exp(spread * rng.normal(size=len(rows)))
+    found = cell_weights(rows, sample_weight=given_weights)
+    assert (np.isfinite(found) & (found > 0)).all()
+    assert np.average(found, weights=given_weights) == pytest.approx(1)

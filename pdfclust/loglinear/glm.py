@@ -1,18 +1,23 @@
 """The log-linear model as a Poisson GLM, fitted by statsmodels."""
 
 import warnings
+from contextlib import suppress
 
 import numpy as np
 
 from .._base.arrays import Floats
+from .ipf import fit_ipf
 from .margins import MarginIndex, design_matrix, independent_columns
 
 # 160 MB for the dense design matrix, of which statsmodels holds several copies.
 _MAX_DESIGN_SIZE = 20_000_000
+# statsmodels takes full Newton steps, which from its own start overflow on very uneven tables.
+# A rough proportional fit, to this tolerance or this many sweeps, is a safe start.
+_START_TOLERANCE, _START_SWEEPS = 0.1, 1000
 
 
-def fit_glm(counts: Floats, index: MarginIndex) -> tuple[Floats, bool]:
-    """Return the fit and whether it converged. The cells must be those of `find_support`."""
+def fit_glm(counts: Floats, index: MarginIndex) -> Floats:
+    """Return the fitted frequencies. The cells must be those of `find_support`."""
     from statsmodels.genmod.families import Poisson
     from statsmodels.genmod.generalized_linear_model import GLM
 
@@ -24,10 +29,16 @@ def fit_glm(counts: Floats, index: MarginIndex) -> tuple[Floats, bool]:
         )
     basis = design[:, independent_columns(design)].toarray()
     if basis.shape[1] == len(counts):
-        return counts.copy(), True
-    scale = counts.mean()  # statsmodels' start and stopping rule suit counts near 1
-    with warnings.catch_warnings():
-        # A table that the model fits exactly is no fault here.
-        warnings.filterwarnings("ignore", "Perfect separation")
-        result = GLM(counts / scale, basis, Poisson(), hasconst=True).fit()
-    return scale * np.asarray(result.mu), bool(result.converged)
+        return counts.copy()
+    scale = counts.mean()  # statsmodels' stopping rule suits counts near 1
+    rough, _ = fit_ipf(counts / scale, index, _START_TOLERANCE, _START_SWEEPS)
+    start = np.linalg.solve(basis.T @ basis, basis.T @ np.log(rough))
+    # statsmodels warns of an exact fit, which is no fault here, and of overflow, reported below.
+    with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+        result = GLM(counts / scale, basis, Poisson(), hasconst=True).fit(start)
+        if result.converged:
+            return scale * np.asarray(result.mu)
+    raise ValueError(
+        "The GLM did not converge, as happens when fitted frequencies span more than about 12 "
+        'orders of magnitude. Use solver="ipf".'
+    )

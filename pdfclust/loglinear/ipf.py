@@ -1,7 +1,5 @@
 """Iterative proportional fitting: scale a table to each observed margin in turn."""
 
-import math
-
 import numpy as np
 
 from .._base.arrays import Floats, Ints
@@ -10,11 +8,8 @@ from .margins import MarginIndex
 
 # Sweeps run in batches of about this many cell updates (20 ms), so that Ctrl-C is heard.
 _BATCH_COST = 20_000_000
-# A well-filled table has converged after this many sweeps. A sparse one creeps, and from then on
-# its steps are lengthened to the power 7/4 (over-relaxation), which is several times faster.
-_PLAIN_SWEEPS = 8
-# Below this factor a lengthened step still raises the likelihood, so the fit cannot diverge.
-_LARGEST_LENGTHENED = 2.0
+# A well-filled table has converged after this many sweeps. A sparse one creeps, and gets momentum.
+_PLAIN_SWEEPS = 4
 
 
 def fit_ipf(
@@ -26,11 +21,14 @@ def fit_ipf(
     targets, cells = np.zeros(bounds[-1]), np.empty(len(counts), np.int64)
     live_index = np.empty_like(index)
     n_live = _drop_empty_margins(counts, index, targets, cells, live_index)
-    live, converged = np.ones(n_live), False
+    live, last, begun = np.ones((3, n_live))
+    totals, converged = np.zeros(len(targets)), False
     batch = max(1, _BATCH_COST // (n_live * len(index)))
     for done in range(0, max_sweeps, batch):
-        stop, totals = min(done + batch, max_sweeps), np.zeros(len(targets))
-        converged = _sweep(live, live_index, bounds, targets, totals, tolerance, done, stop)
+        stop = min(done + batch, max_sweeps)
+        converged = _sweep(
+            live, last, begun, live_index, bounds, targets, totals, tolerance, done, stop
+        )
         if converged:
             break
     fitted = np.zeros(len(counts))
@@ -63,6 +61,8 @@ def _drop_empty_margins(
 @jit
 def _sweep(
     fitted: Floats,
+    last: Floats,
+    begun: Floats,
     index: MarginIndex,
     bounds: Ints,
     targets: Floats,
@@ -71,24 +71,35 @@ def _sweep(
     start: int,
     stop: int,
 ) -> bool:
-    for cell in range(len(fitted)):
-        totals[index[0, cell]] += fitted[cell]
+    """Run sweeps `start` to `stop`. The latest began at `begun`; the one before ended at `last`.
+
+    Each sweep starts with a push that repeats the latest change of the log fit (Nesterov's
+    momentum), and so stays within the model. There is none after a sweep that pulled against it.
+    """
     for sweep in range(start, stop):
+        agreement = 0.0
+        if sweep >= _PLAIN_SWEEPS:
+            for cell in range(len(fitted)):
+                agreement += (fitted[cell] - begun[cell]) * (fitted[cell] / last[cell] - 1)
+        for cell in range(len(fitted)):
+            push = fitted[cell] / last[cell] if agreement > 0 else 1.0
+            last[cell] = fitted[cell]
+            begun[cell] = fitted[cell] = fitted[cell] * push
+            totals[index[0, cell]] += fitted[cell]
         converged = True
         for margin in range(len(index)):
             for total in range(bounds[margin], bounds[margin + 1]):
                 if totals[total] > 0:
-                    factor = targets[total] / totals[total]
-                    if abs(factor - 1) > tolerance:
+                    totals[total] = targets[total] / totals[total]
+                    if abs(totals[total] - 1) > tolerance:
                         converged = False
-                    if sweep >= _PLAIN_SWEEPS and factor < _LARGEST_LENGTHENED:
-                        factor *= math.sqrt(factor * math.sqrt(factor))
-                    totals[total] = factor
             # This margin's totals now hold factors. One pass applies them and sums the next.
-            scaled, summed = index[margin], index[(margin + 1) % len(index)]
+            scaled, summed = index[margin], index[min(margin + 1, len(index) - 1)]
+            is_last = margin + 1 == len(index)
             for cell in range(len(fitted)):
                 fitted[cell] *= totals[scaled[cell]]
-                totals[summed[cell]] += fitted[cell]
+                if not is_last:
+                    totals[summed[cell]] += fitted[cell]
             for total in range(bounds[margin], bounds[margin + 1]):
                 totals[total] = 0.0
         if converged:

@@ -28,7 +28,7 @@ SOLVERS = ("ipf", "glm")
 
 # Tight enough that the two solvers agree to about 7 digits.
 _EXACT_TOLERANCE = 1e-10
-# On the support the error falls geometrically; sparse tables need up to some thousand sweeps.
+# On the support the error falls geometrically, so this bound is only a safeguard.
 _EXACT_SWEEPS = 100_000
 
 
@@ -117,12 +117,13 @@ def fit_exactly(counts: Floats, index: MarginIndex, solver: str) -> tuple[Floats
     support = find_support(counts, index)
     cells = counts[support], index[:, support]
     fitted = np.zeros(len(counts))
-    fitted[support], converged = (
-        fit_glm(*cells) if solver == "glm" else fit_ipf(*cells, _EXACT_TOLERANCE, _EXACT_SWEEPS)
-    )
+    if solver == "glm":
+        fitted[support] = fit_glm(*cells)
+        return fitted, support
+    fitted[support], converged = fit_ipf(*cells, _EXACT_TOLERANCE, _EXACT_SWEEPS)
     if not converged:
         warnings.warn(
-            f"The {solver!r} solver did not converge. Try the other one, or fewer bins.",
+            'Proportional fitting did not converge. Try solver="glm", or fewer bins.',
             ConvergenceWarning,
             stacklevel=3,
         )

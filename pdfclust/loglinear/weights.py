@@ -26,9 +26,9 @@ from .model import SOLVERS, fit_exactly
 # The noise that the cuts leave in the weights falls little beyond this many grids.
 _N_SHIFTS = 16
 # Relative error of the margins. It leaves the weights far closer than two sets of shifts are.
-_TOLERANCE = 3e-3
-# Where the fit has zeros outside the empty margins, the error after t sweeps is about 1 / t.
-_SWEEPS_TIMES_TOLERANCE = 10
+_TOLERANCE = 1e-3
+# Where the fit has zeros outside the empty margins, the error after t sweeps is below about 1 / t.
+_SWEEPS_TIMES_TOLERANCE = 2
 # A typical count, used only to decide whether threads are worth starting.
 _USUAL_SWEEPS = 10
 # With two bins a column shows the model next to nothing of its shape.
@@ -123,7 +123,8 @@ def shifted_grid_weights(
     check_number("n_shifts", n_shifts, 1, integer=True)
     check_number("tolerance", tolerance, 1e-12, 1)
     check_choice("solver", solver, SOLVERS)
-    result, counted = np.ones(len(values)), weights > 0
+    # A weight lost in rounding beside the largest counts as 0, or its cell's fit could underflow.
+    result, counted = np.ones(len(values)), weights > np.finfo(float).eps * weights.max()
     if not counted.all():
         values, weights = values[counted], weights[counted]
     axes = plan_axes(values, weights, discrete, bins, max_cells)
