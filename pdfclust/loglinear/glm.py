@@ -14,6 +14,8 @@ _MAX_DESIGN_SIZE = 20_000_000
 # statsmodels takes full Newton steps, which from its own start overflow on very uneven tables.
 # A rough proportional fit, to this tolerance or this many sweeps, is a safe start.
 _START_TOLERANCE, _START_SWEEPS = 0.1, 1000
+# The true fit has the observed margins. statsmodels can report convergence short of that.
+_MARGIN_TOLERANCE = 1e-5
 
 
 def fit_glm(counts: Floats, index: MarginIndex) -> Floats:
@@ -36,8 +38,9 @@ def fit_glm(counts: Floats, index: MarginIndex) -> Floats:
     # statsmodels warns of an exact fit, which is no fault here, and of overflow, reported below.
     with warnings.catch_warnings(action="ignore"), suppress(ValueError):
         result = GLM(counts / scale, basis, Poisson(), hasconst=True).fit(start)
-        if result.converged:
-            return scale * np.asarray(result.mu)
+        fitted = scale * np.asarray(result.mu)
+        if np.allclose(fitted @ design, counts @ design, rtol=_MARGIN_TOLERANCE, atol=0):
+            return fitted
     raise ValueError(
         "The GLM did not converge, as happens when fitted frequencies span more than about 12 "
         'orders of magnitude. Use solver="ipf".'
