@@ -32,6 +32,10 @@ class Column:
     def is_discrete(self) -> bool:
         return self.kind != "continuous"
 
+    @property
+    def is_unordered(self) -> bool:
+        return self.kind in ("nominal", "boolean")
+
 
 def as_table(X: Any) -> pd.DataFrame | np.ndarray:
     """Return a non-empty DataFrame or 2-D array, with the values as they were given."""
@@ -74,7 +78,7 @@ def describe_columns(
 
 
 def encode(table: pd.DataFrame | np.ndarray, columns: tuple[Column, ...]) -> Floats:
-    """Return the table as finite floats, with categories as codes. It may share `table`'s memory."""
+    """Return the table as finite floats, with categories as codes, perhaps without a copy."""
     dtypes = list(table.dtypes) if isinstance(table, pd.DataFrame) else [table.dtype]
     is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
     if is_numeric and all(column.levels is None for column in columns):

@@ -38,3 +38,16 @@ def robust_spread(values: Floats, weights: Floats) -> Floats:
         if high > low:
             spread[position] = min(spread[position], (high - low) / _NORMAL_IQR)
     return spread
+
+
+def interpolated_quantiles(column: Floats, counts: Floats, fractions: ArrayLike) -> Floats:
+    """NumPy's default quantiles of the column with each value repeated `counts` times."""
+    order = np.argsort(column)
+    ordered, reached = column[order], np.cumsum(counts[order])
+    position = np.asarray(fractions) * max(reached[-1] - 1, 0)
+    whole = np.floor(position + 1e-9)
+    low, high = (
+        ordered[np.searchsorted(reached, at, side="right").clip(max=len(ordered) - 1)]
+        for at in (whole, whole + 1)
+    )
+    return low + np.where(position - whole > 1e-9, position - whole, 0) * (high - low)
