@@ -1,0 +1,113 @@
+"""The default recipe: local kernels and a neighbour graph, on a sample of the rows."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from .._base.arrays import Floats, Ints
+from .._base.columns import Column
+from .._base.kdtree import build_tree
+from . import categories
+from .landscape import Density, Landscape
+from .neighbours import find_neighbours, neighbour_forest
+from .sample import Sample, draw_sample, even_noise, spread_atoms, spread_ties, standard_space
+from .selection import SCORING, noise_level, rank_modes
+from .space import Space, local_scales
+from .sweep import find_merges, spanning_forest
+from .weighting import weigh_cells
+
+# A kernel's width over the radius of its neighbourhood, at 1000 points.
+_WIDTH = 0.65
+# The points under a kernel grow as this power of their number, so that the noise falls.
+_SMOOTHING_GROWTH = 0.4
+# Far below the noise of the estimate, and lets large sums skip distant kernels.
+_RTOL = 1e-3
+# In the tree a point counts at most this many times its neighbours' usual weight: one heavy row
+# is not evidence of a mode.
+_HEAVIEST = 4.0
+# Columns that cannot separate clusters count this much less in distances.
+_IDLE_SHRINKAGE = 6.0
+# Below the first, idle columns do little harm; above the second, testing all pairs is too slow.
+_SCREENED_COLUMNS = (4, 300)
+_SCREENED_POINTS = 4000
+
+
+def fit_adaptive(
+    values: Floats, weights: Floats, columns: tuple[Column, ...], settings: Any
+) -> tuple[Landscape, Sample]:
+    """Build the landscape of checked rows, under the settings of a `PDFCluster`."""
+    space = standard_space(values, weights, columns)
+    space = categories.with_level_ranks(space, values, weights, columns)
+    smallest_share = (settings.min_cluster_size or weights.sum()) / weights.sum()
+    sample = draw_sample(values, weights, space, smallest_share, settings.n_jobs)
+    ranked = space.place(values[sample.row])
+    space, points = _learn_space(space, values[sample.row], sample.mass)
+    points, source = spread_atoms(points, sample.mass)
+    row, mass = sample.row[source], (sample.mass / np.bincount(source))[source]
+
+    discrete = np.arange(ranked.shape[1]) >= len(space.numeric)
+    cell_weight, order = weigh_cells(ranked[source], mass, discrete, settings, quick=True)
+    kernel_weights = cell_weight * mass / (cell_weight @ mass)
+    log_volume = float(np.log(space.scale).sum())
+    n_points, n_axes = points.shape
+    if n_points == 1:
+        density = Density(points, kernel_weights, np.ones(1), settings.kernel, _RTOL, log_volume)
+        height = tree_height = density.log_at(points, 1)
+        depth_unit, noise = 1.0, np.ones(1)
+        forest = spanning_forest(1, row[:0], row[:0], mass[:0])
+    else:
+        neighbours = find_neighbours(build_tree(points), settings.n_jobs)
+        inverse_dimension = neighbours.inverse_dimension()
+        dimension = float(np.clip(1 / max(inverse_dimension.mean(), 1e-9), 1, n_axes))
+        depth_unit = n_axes / dimension
+        noise = noise_level(np.full(n_points, dimension))
+        widths = neighbours.radius() * _WIDTH * (settings.bandwidth_scale or 1.0)
+        widths *= (n_points / 1000) ** (_SMOOTHING_GROWTH / dimension)
+        density = Density(points, kernel_weights, widths, settings.kernel, _RTOL, log_volume)
+        height = tree_height = density.log_at(points, settings.n_jobs)
+        if mass.max() > _HEAVIEST * mass.min():
+            tame = np.minimum(_HEAVIEST * np.median(mass[neighbours.index], axis=1) / mass, 1)
+            tamed = density._replace(weights=kernel_weights * tame)
+            tree_height = tamed.log_at(points, settings.n_jobs)
+        forest = neighbour_forest(points, neighbours, tree_height, depth_unit)
+
+    scoring = SCORING._replace(depth_unit=depth_unit)
+    merges = find_merges(forest, tree_height, tree_height, mass, np.ones(n_points), noise, scoring)
+    modes = rank_modes(merges, int(np.argmax(tree_height)))
+    landscape = Landscape(
+        space, density, row, mass, cell_weight, order, height, depth_unit, forest, merges, modes
+    )
+    return landscape, sample
+
+
+def _learn_space(space: Space, rows: Floats, mass: Floats) -> tuple[Space, Floats]:
+    """Score the categories and scale the columns; return the space and the jittered points."""
+    ranked = space.place(rows)
+    n_points, n_numeric = len(ranked), len(space.numeric)
+    rng = np.random.default_rng(0)  # picks by position in the sample, whose order is canonical
+    points = spread_ties(ranked[:, :n_numeric], even_noise(n_points, n_numeric))
+    is_idle = np.zeros(n_numeric, bool)
+    if len(space.categorical) or _SCREENED_COLUMNS[0] <= n_numeric <= _SCREENED_COLUMNS[1]:
+        ranks: Ints = ranked[:, n_numeric:].astype(np.int64)
+        some = rng.permutation(n_points)[:_SCREENED_POINTS]
+        shares = mass[some] / mass[some].sum()
+        counts = shares / (shares @ shares)  # they sum to Kish's effective size
+        association = categories.measure_association(points[some], ranks[some], counts)
+        is_idle = ~association.is_associated[:n_numeric]
+        if is_idle.any():
+            is_idle[is_idle] = ~categories.has_valley(points[:, is_idle])
+        if len(space.categorical):
+            space, blur = categories.score_levels(space, association, counts.sum())
+            scores = space.place(rows)[:, n_numeric:][:, : space.scores.shape[1]]
+            noise = even_noise(n_points, n_numeric + scores.shape[1])[:, n_numeric:]
+            points = np.column_stack([points, scores + blur * ndtri(noise)])
+            is_idle = np.r_[is_idle, np.zeros(scores.shape[1], bool)]
+    if not points.shape[1]:
+        return space, even_noise(n_points, 1) - 0.5
+    if is_idle.all():
+        is_idle[:] = False
+    scales = np.ones(points.shape[1])
+    scales[~is_idle] = local_scales(points[:, ~is_idle], rng)
+    scales[is_idle] = _IDLE_SHRINKAGE * max(1.0, (scales[~is_idle]).max())
+    return space.stretched(scales), points / scales

@@ -1,0 +1,110 @@
+"""From the clusters of the points to the labels and probabilities of any row."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Bools, Floats, Ints
+from .._base.kdtree import build_tree, nearest
+from .._base.threads import run_chunks
+from .landscape import Landscape
+
+# A point is background below this share of its cluster's median density: 5% of a normal in 2-D.
+_BACKGROUND_SHARE = 0.1
+# A row is background, too, this many kernel widths from the nearest point.
+_BACKGROUND_WIDTHS = 4.0
+# Probabilities come from this many points per cluster, whatever the sample's size: more would
+# make the kernel so narrow that overlapping clusters looked separate.
+_VOTERS_PER_CLUSTER = 200
+_NEAREST_VOTERS = 16
+# The kernel falls to exp(-this) at the farthest of the nearest voters.
+_VOTE_DECAY = 3.0
+
+
+class Partition(NamedTuple):
+    """The clusters of the landscape's points."""
+
+    label: Ints
+    core_label: Ints  # -1 outside the cores
+    is_sparse: Bools
+    peak: Ints  # (clusters,) each one's highest point
+    strength: Floats  # (clusters,)
+
+
+def number_clusters(landscape: Landscape, seeds: Ints, label: Ints, core: Ints) -> Partition:
+    """Renumber the clusters by falling mode height; the points' own order breaks ties by value."""
+    height, modes = landscape.height, landscape.modes
+    falling = np.argsort(-height.round(9), kind="stable")
+    peak = np.full(len(seeds), len(height))
+    np.minimum.at(peak, label[falling], np.arange(len(height)))
+    order = np.argsort(peak)
+    number = np.append(np.argsort(order), -1)
+    sizes = np.bincount(label)
+    by_cluster = falling[np.argsort(label[falling], kind="stable")]
+    median = height[by_cluster[np.cumsum(sizes) - sizes + sizes // 2]]
+    is_sparse = height < median[label] + landscape.depth_unit * np.log(_BACKGROUND_SHARE)
+    strength = np.empty(len(height))
+    strength[modes.seed] = modes.strength
+    return Partition(
+        number[label], number[core], is_sparse, falling[peak[order]], strength[seeds[order]]
+    )
+
+
+def locate(landscape: Landscape, values: Floats, n_jobs: int | None) -> tuple[Ints, Bools]:
+    """Return each row's nearest point, and whether the row lies far beyond that point's kernel."""
+    density = landscape.density
+    tree = build_tree(density.points)
+    point, is_remote = np.empty(len(values), np.int64), np.empty(len(values), bool)
+    reach = (_BACKGROUND_WIDTHS * density.widths) ** 2
+
+    def work(start: int, stop: int) -> None:
+        found, squares = nearest(tree, landscape.space.place(values[start:stop]), 1, 1)
+        point[start:stop], is_remote[start:stop] = found[:, 0], squares[:, 0] > reach[found[:, 0]]
+
+    run_chunks(work, len(values), _search_cost(density.points), n_jobs, "Labelling rows")
+    return point, is_remote
+
+
+def probabilities(
+    landscape: Landscape, partition: Partition, values: Floats, n_jobs: int | None
+) -> Floats:
+    """Each cluster's share of a kernel sum around each row, with the row's own label on top."""
+    n_clusters, sizes = len(partition.peak), np.bincount(partition.label)
+    if n_clusters == 1:
+        return np.ones((len(values), 1))
+    # Evenly spaced in each cluster, along the curve that orders the points.
+    n_voters = np.minimum(sizes, _VOTERS_PER_CLUSTER)
+    cluster = np.arange(n_clusters).repeat(n_voters)
+    rank = np.arange(len(cluster)) - (np.cumsum(n_voters) - n_voters)[cluster]
+    places = (np.cumsum(sizes) - sizes)[cluster] + rank * sizes[cluster] // n_voters[cluster]
+    by_cluster = np.argsort(partition.label, kind="stable")
+    votes = np.add.reduceat(landscape.mass[by_cluster], places)
+    tree = build_tree(landscape.density.points[by_cluster[places]])
+    labels = partition.label[locate(landscape, values, n_jobs)[0]]
+    result = np.empty((len(values), n_clusters))
+
+    def work(start: int, stop: int) -> None:
+        queries = landscape.space.place(values[start:stop])
+        found, squares = nearest(tree, queries, min(_NEAREST_VOTERS, len(cluster)), 1)
+        terms = votes[found] * np.exp(-_VOTE_DECAY * squares / squares[:, -1:].clip(1e-300))
+        cells = np.arange(stop - start)[:, None] * n_clusters + cluster[found]
+        sums = np.bincount(cells.ravel(), terms.ravel(), (stop - start) * n_clusters)
+        result[start:stop] = _put_on_top(sums.reshape(-1, n_clusters), labels[start:stop])
+
+    cost = _search_cost(landscape.density.points) + 2000 + 10 * n_clusters
+    run_chunks(work, len(values), cost, n_jobs, "Computing probabilities")
+    return result
+
+
+def _put_on_top(sums: Floats, labels: Ints) -> Floats:
+    """Normalise, and where the label is not the largest share, make it a near tie that it wins."""
+    rows, rival = np.arange(len(sums)), sums.argmax(axis=1)
+    tie = (sums[rows, labels] + sums[rows, rival]) / 2
+    np.minimum(sums, tie[:, None], out=sums)
+    sums[rows, labels] = np.where(rival == labels, tie, tie * 1.001)
+    return sums / sums.sum(axis=1, keepdims=True)
+
+
+def _search_cost(points: Floats) -> float:
+    """Beyond a few columns a search approaches a scan of all the points."""
+    return 500 + points.shape[1] * min(len(points) / 4, 20 * points.shape[1])

@@ -1,0 +1,362 @@
+"""`PDFCluster`: checks its input, runs a recipe, and cuts the tree."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._base.arrays import Bools, Floats, Ints
+from .._base.checks import check_choice, check_number, check_query_rows, check_training_rows
+from .._base.columns import Column, DiscreteFeatures, decode
+from .._base.threads import thread_count
+from ..loglinear.model import SOLVERS
+from .adaptive import fit_adaptive
+from .allocation import locate, number_clusters, probabilities
+from .published import allocate_in_stages, fit_published
+from .sample import ALL_KEPT
+from .selection import choose_seeds
+from .sweep import flood
+from .tree import as_graph
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+_RECIPES = {"adaptive": fit_adaptive, "published": fit_published}
+_PUBLISHED_ONLY = (
+    "kernel",
+    "adaptivity",
+    "graph",
+    "n_levels",
+    "n_stages",
+    "standard_error",
+    "core_bandwidth",
+)
+
+
+class PDFCluster(ClusterMixin, BaseEstimator):
+    """Clusters as the modes of a density, found without tuning.
+
+    Parameters
+    ----------
+    n_clusters : int, optional
+        Keep exactly this many modes, the strongest. By default the data decide, and may say one.
+    min_cluster_size : float, optional
+        The fewest rows (or least total weight) in a cluster. On a large table, a small value also
+        enlarges the sample behind the tree, so that clusters of that size can be seen.
+    background : bool, default=False
+        Label rows -1 where the density is below a tenth of their cluster's median.
+    discrete_features : "from_dtype", None, list or dict, default="from_dtype"
+        Column types: from a DataFrame's dtypes, all continuous, a list of the discrete columns, or
+        a mapping from a column to "continuous", "integer", "boolean", "ordered", "nominal" or a
+        list of ordered levels. Rounded numbers need no declaring.
+    interaction_order : "auto", int or None, default="auto"
+        The order of the log-linear model behind the cell weights. "auto" is 2 where a useful
+        table exists, and None fits no weights.
+    solver : {"ipf", "glm"}, default="ipf"
+        Iterative proportional fitting, or statsmodels' much slower GLM.
+    bandwidth_scale : float, optional
+        Multiplies the kernels' widths. The default is 1, except that the published recipe uses
+        0.75 up to six columns.
+    recipe : {"adaptive", "published"}, default="adaptive"
+        See `PDFCluster.published`. The next seven settings belong to that recipe alone.
+    kernel : {"gaussian", "t7"}, default="gaussian"
+    adaptivity : float, default=0.0
+        Silverman's alpha, from 0 to 1.
+    graph : {"auto", "delaunay", "valley"}, default="auto"
+        "auto" is Delaunay's up to six columns. One column always uses the sorted line.
+    n_levels : "auto", int or None, default="auto"
+        Levels in the grid; None sweeps every value of the density.
+    n_stages : int, default=5
+        Stages in which the rows outside the cores are allocated.
+    standard_error : bool, default=True
+        Order the allocation by the log density ratio over its standard error.
+    core_bandwidth : bool, default=False
+        Allocate with the bandwidth that found the cores, not with one per cluster.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the grid shifts of the cell weights. Nothing else is random.
+    n_jobs : int, optional
+        Threads; all cores by default. The result does not depend on it.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_rows,)
+        Numbered from 0 by falling mode height.
+    core_labels_ : ndarray of shape (n_rows,)
+        -1 outside the cores. A core is a cluster above the level at which it touches another.
+    n_clusters_ : int
+    modes_ : ndarray of shape (n_clusters_, n_columns)
+        The densest row of each cluster; of dtype object if a column holds categories.
+    strengths_ : ndarray of shape (n_clusters_,)
+        The strength of each cluster's mode; 1 or more stands out from sampling noise.
+    mode_strengths_ : ndarray of shape (n_modes,)
+        The strengths of all modes, falling.
+    tree_ : networkx.DiGraph
+        As from `cluster_tree`; a node's `mode` is the number of a training row.
+    log_density_ : ndarray of shape (n_rows,)
+        `score_samples` of the training rows. Beyond 6000 distinct rows, the default recipe gives
+        each row the value at its nearest point of the sample.
+    weights_ : ndarray of shape (n_rows,)
+        The cell weights; all 1 if `interaction_order_` is None.
+    interaction_order_ : int or None
+        The order that was fitted.
+    columns_ : tuple
+        The name, kind and levels of each column.
+
+    Notes
+    -----
+    The default recipe scales the columns by their spread within clusters, estimates the density
+    with kernels of local width, and sweeps its level sets on a neighbour graph. The tree is built
+    on a sample that grows as the fourth root of the rows, so time and memory are close to linear.
+    A row takes the label of its nearest point in that sample.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> X[200:, 0] += 8
+    >>> model = PDFCluster().fit(X)
+    >>> np.bincount(model.labels_)
+    array([200, 100])
+    >>> model.predict([[0, 0], [9, 1]])
+    array([0, 1])
+    """
+
+    columns_: tuple[Column, ...]
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        min_cluster_size: float | None = None,
+        background: bool = False,
+        discrete_features: DiscreteFeatures = "from_dtype",
+        interaction_order: int | str | None = "auto",
+        solver: str = "ipf",
+        bandwidth_scale: float | None = None,
+        recipe: str = "adaptive",
+        kernel: str = "gaussian",
+        adaptivity: float = 0.0,
+        graph: str = "auto",
+        n_levels: int | str | None = "auto",
+        n_stages: int = 5,
+        standard_error: bool = True,
+        core_bandwidth: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.min_cluster_size = min_cluster_size
+        self.background = background
+        self.discrete_features = discrete_features
+        self.interaction_order = interaction_order
+        self.solver = solver
+        self.bandwidth_scale = bandwidth_scale
+        self.recipe = recipe
+        self.kernel = kernel
+        self.adaptivity = adaptivity
+        self.graph = graph
+        self.n_levels = n_levels
+        self.n_stages = n_stages
+        self.standard_error = standard_error
+        self.core_bandwidth = core_bandwidth
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def published(cls, interaction_order: int | None = None, **overrides: Any) -> Self:
+        """The recipe of R's pdfCluster, which it matches in cores and labels.
+
+        It has one normal-reference bandwidth, takes every mode as a cluster, and allocates in
+        stages. As in R, the labels outside the cores depend on the columns' units.
+
+        Parameters
+        ----------
+        interaction_order : int, optional
+            2 adds Azzalini's log-linear cell weights.
+        **overrides
+            Any other setting of `PDFCluster`.
+
+        Examples
+        --------
+        >>> from pdfclust.datasets import olive_oil_components
+        >>> PDFCluster.published().fit(olive_oil_components()).n_clusters_
+        3
+        """
+        return cls(**{"recipe": "published", "interaction_order": interaction_order, **overrides})
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_columns)
+        y : ignored
+        sample_weight : array-like of shape (n_rows,), optional
+            How many times each row counts.
+        """
+        self._check_settings()
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)  # a fit that fails must not leave a mix of old and new
+        values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
+        landscape, sample = _RECIPES[self.recipe](values, weights, self.columns_, self)
+        point, is_remote = locate(landscape, values, self.n_jobs)
+        self._landscape, self._point, self._is_remote = landscape, point, is_remote
+        self._held = np.bincount(point, weights, len(landscape.row))
+        self._point_values = values[landscape.row]
+        self.interaction_order_ = landscape.order or None
+        self.mode_strengths_ = landscape.modes.strength
+        self.weights_ = landscape.cell_weight[point]
+        self.log_density_ = landscape.height[point]
+        if len(sample.distinct) <= ALL_KEPT or self.recipe == "published":
+            rows = landscape.space.place(values[sample.distinct])
+            moved = (rows != landscape.density.points[point[sample.distinct]]).any(axis=1)
+            if moved.any():
+                exact = self.log_density_[sample.distinct]
+                exact[moved] = landscape.density.log_at(rows[moved], self.n_jobs)
+                self.log_density_ = exact[sample.group]
+        return self.cut(self.n_clusters, min_cluster_size=self.min_cluster_size)
+
+    def cut(self, n_clusters: int | None = None, *, min_cluster_size: float | None = None) -> Self:
+        """Cut the fitted tree again, in place, without refitting.
+
+        The arguments become the settings of the same names, and every label changes with them.
+
+        Parameters
+        ----------
+        n_clusters : int, optional
+            By default the data decide.
+        min_cluster_size : float, optional
+            By default the present setting stays; 0 lifts it.
+
+        Returns
+        -------
+        PDFCluster
+            This estimator.
+        """
+        check_is_fitted(self, "log_density_")
+        min_cluster_size = self.min_cluster_size if min_cluster_size is None else min_cluster_size
+        _check_cut(n_clusters, min_cluster_size)
+        landscape, grown = self._landscape, {}
+
+        def grow(seeds: Ints) -> tuple[Ints, Ints]:
+            if grown.get("seeds") != seeds.tobytes():
+                label, core = flood(len(landscape.row), landscape.forest, seeds)
+                if self.recipe == "published":
+                    label = allocate_in_stages(landscape, core, self)
+                grown.update(seeds=seeds.tobytes(), result=(label, core))
+            return grown["result"]
+
+        def large_enough(seeds: Ints) -> bool:
+            smallest = np.bincount(grow(seeds)[0], self._held).min()
+            return bool(smallest > 0 and smallest >= (min_cluster_size or 0))
+
+        seeds = choose_seeds(landscape.modes, n_clusters, large_enough)
+        self._partition = partition = number_clusters(landscape, seeds, *grow(seeds))
+        self.n_clusters, self.min_cluster_size = n_clusters, min_cluster_size
+        self.n_clusters_, self.strengths_ = len(seeds), partition.strength
+        self.labels_ = self._labels(self._point, self._is_remote)
+        self.core_labels_ = np.where(self.labels_ < 0, -1, partition.core_label[self._point])
+        self.modes_ = self._point_values[partition.peak]
+        if any(column.levels is not None for column in self.columns_):
+            self.modes_ = decode(self.modes_, self.columns_).to_numpy(dtype=object)
+        vars(self).pop("tree_", None)
+        return self
+
+    @cached_property
+    def tree_(self) -> "nx.DiGraph":
+        """The cluster tree, built when first asked for."""
+        check_is_fitted(self)
+        found = self._landscape
+        return as_graph(
+            found.merges, found.modes, found.height, found.mass, found.row, self._partition.label
+        )
+
+    def predict(self, X: Any) -> Ints:
+        """Label rows; on the training rows this is `labels_`.
+
+        A category that the training rows did not hold counts as no evidence for any cluster.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        values = check_query_rows(self, X)
+        return self._labels(*locate(self._landscape, values, self.n_jobs))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each cluster's share of the density around each row.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_clusters_)
+            Rows sum to 1. The largest entry is the row's label or, for a background row, the
+            cluster that it would have joined.
+        """
+        values = check_query_rows(self, X)
+        return probabilities(self._landscape, self._partition, values, self.n_jobs)
+
+    def score_samples(self, X: Any) -> Floats:
+        """The log of the density whose modes are the clusters.
+
+        Constant columns are left out of it, and unordered categories enter by their scores.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_columns)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        values = check_query_rows(self, X)
+        return self._landscape.density.log_at(self._landscape.space.place(values), self.n_jobs)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "labels_")
+
+    def _labels(self, point: Ints, is_remote: Bools) -> Ints:
+        labels = self._partition.label[point]
+        if self.background:
+            labels[is_remote | self._partition.is_sparse[point]] = -1
+        return labels
+
+    def _check_settings(self) -> None:
+        _check_cut(self.n_clusters, self.min_cluster_size)
+        check_choice("recipe", self.recipe, tuple(_RECIPES))
+        check_choice("solver", self.solver, SOLVERS)
+        check_choice("kernel", self.kernel, ("gaussian", "t7"))
+        check_choice("graph", self.graph, ("auto", "delaunay", "valley"))
+        for name in ("background", "standard_error", "core_bandwidth"):
+            check_choice(name, getattr(self, name), (False, True, np.False_, np.True_))
+        check_number("adaptivity", self.adaptivity, 0, 1)
+        check_number("n_stages", self.n_stages, 1, integer=True)
+        if self.interaction_order not in ("auto", None):
+            check_number("interaction_order", self.interaction_order, 1, integer=True)
+        if self.n_levels not in ("auto", None):
+            check_number("n_levels", self.n_levels, 2, integer=True)
+        if self.bandwidth_scale is not None:
+            check_number("bandwidth_scale", self.bandwidth_scale, 1e-3, 1e3)
+        thread_count(self.n_jobs)
+        for name in _PUBLISHED_ONLY if self.recipe != "published" else ():
+            if getattr(self, name) != getattr(_DEFAULTS, name):
+                raise ValueError(f"{name} is a setting of PDFCluster.published() alone.")
+
+
+_DEFAULTS = PDFCluster()
+
+
+def _check_cut(n_clusters: Any, min_cluster_size: Any) -> None:
+    if n_clusters is not None:
+        check_number("n_clusters", n_clusters, 1, integer=True)
+    if min_cluster_size is not None:
+        check_number("min_cluster_size", min_cluster_size, 0)

@@ -1,0 +1,152 @@
+"""The default graph: near neighbours, with each edge lowered by the gap that it crosses."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats, Ints
+from .._base.compiled import jit, jit_vectorised, plain
+from .._base.kdtree import KDTree, nearest
+from .sweep import Forest, components, extend, spanning_forest
+
+# Neighbours compared to tell whether two points see the same surroundings.
+_SHARED = 24
+# Neighbours whose distances set a kernel's width and the local dimension.
+_SMOOTHING = 16
+# Edges per point: enough to keep a thin band in one piece.
+_EDGES = 8
+# The neighbour whose distance is the usual length of an edge.
+_USUAL_EDGE = 5
+# An edge's level falls by these multiples of its log excess length and log shared fraction.
+_LENGTH_PENALTY = 1.0
+_SHARING_PENALTY = 1.4
+# Points tried when looking for the closest approach of unconnected parts.
+_PROBES = 192
+
+
+class Neighbours(NamedTuple):
+    """Each point's nearest other points, nearest first."""
+
+    index: Ints
+    distance: Floats
+
+    @property
+    def n_smoothing(self) -> int:
+        return max(1, self.index.shape[1] * _SMOOTHING // _SHARED)
+
+    def radius(self) -> Floats:
+        """The root mean square distance to the smoothing neighbours."""
+        near = self.distance[:, : self.n_smoothing]
+        return np.sqrt(np.einsum("ij,ij->i", near, near) / self.n_smoothing)
+
+    def inverse_dimension(self) -> Floats:
+        """A noisy estimate, at each point, of 1 over the intrinsic dimension (Levina-Bickel)."""
+        log = np.log(self.distance[:, : max(self.n_smoothing, 2)])
+        return log[:, -1] - log[:, :-1].mean(axis=1) if log.shape[1] > 1 else np.ones(len(log))
+
+    def smooth(self, values: Floats, k: int) -> Floats:
+        """Average each point's value with those of its `k` nearest."""
+        near = self.index[:, :k]
+        return (values + values[near] @ np.ones(near.shape[1])) / (1 + near.shape[1])
+
+
+def find_neighbours(tree: KDTree, n_jobs: int | None) -> Neighbours:
+    """Neighbours of two or more points; fewer in a small sample, where 24 would span clusters."""
+    n_points = len(tree.order)
+    k = min(_SHARED, max(n_points // 5, 3), n_points - 1)
+    found, squares = nearest(tree, tree.coordinates.T, k + 1, n_jobs)  # in cache-friendly order
+    index, distance = np.empty((n_points, k), np.int64), np.empty((n_points, k))
+    index[tree.order], distance[tree.order] = found[:, 1:], np.sqrt(squares[:, 1:])
+    return Neighbours(index, np.maximum(distance, 1e-15, out=distance))
+
+
+def neighbour_forest(
+    points: Floats, neighbours: Neighbours, height: Floats, depth_unit: float
+) -> Forest:
+    """The spanning tree of the level sets; `depth_unit` converts penalties to heights."""
+    n_points, k = neighbours.index.shape
+    n_edges = min(k, max(k * _EDGES // _SHARED, 2))
+    usual_rank = max(n_edges * _USUAL_EDGE // _EDGES, 1)
+    log_usual = neighbours.smooth(np.log(neighbours.distance[:, usual_rank - 1]), usual_rank + 1)
+
+    def levels(first: Ints, second: Ints, length: Floats) -> Floats:
+        shared = np.empty(len(first))
+        _count_shared(neighbours.index, first, second, np.full(n_points, -1), shared)
+        excess = np.log(length) - (log_usual[first] + log_usual[second]) / 2
+        drop = _LENGTH_PENALTY * np.maximum(excess, 0) - _SHARING_PENALTY * np.log(shared / (k + 2))
+        # The last term lets the shorter of two otherwise equal edges come first.
+        drop += 1e-6 * np.maximum(excess + 40, 1)
+        return np.minimum(height[first], height[second]) - depth_unit * drop
+
+    first, second = np.arange(n_points).repeat(n_edges), neighbours.index[:, :n_edges].ravel()
+    level = levels(first, second, neighbours.distance[:, :n_edges].ravel())
+    forest = spanning_forest(n_points, first, second, level)
+    if len(forest.level) == n_points - 1:
+        return forest
+    first, second = _bridges(points, components(n_points, forest))
+    length = np.linalg.norm(points[first] - points[second], axis=1).clip(1e-15)
+    return extend(n_points, forest, Forest(first, second, levels(first, second, length)))
+
+
+@jit
+def _count_shared(index: Ints, first: Ints, second: Ints, seen_by: Ints, shared: Floats) -> None:
+    """Count the points in both ends' neighbourhoods, ends included, plus one to avoid zero."""
+    for edge in range(len(first)):
+        a, b = first[edge], second[edge]
+        if edge == 0 or a != first[edge - 1]:
+            seen_by[a] = a
+            for rank in range(index.shape[1]):
+                seen_by[index[a, rank]] = a
+        count = 1 + (seen_by[b] == a)
+        for rank in range(index.shape[1]):
+            count += seen_by[index[b, rank]] == a
+        shared[edge] = count
+
+
+def _bridges(points: Floats, part: Ints) -> tuple[Ints, Ints]:
+    """Short edges that connect the parts: a spanning tree of some probes, each edge then tightened."""
+    members = np.argsort(part, kind="stable")
+    bounds = np.r_[0, np.cumsum(np.bincount(part))]
+    probes = np.union1d(bounds[:-1], np.arange(0, len(part), len(part) // _PROBES + 1))
+    ends = np.empty((len(bounds) - 2, 2), np.int64)
+    state = np.full(len(probes), np.inf), np.zeros(len(probes), np.int64)
+    _connect(plain(points[members]), part[members], bounds, probes, state, ends)
+    return plain(members[ends[:, 0]], np.int64), plain(members[ends[:, 1]], np.int64)
+
+
+@jit_vectorised
+def _square_distance(points: Floats, a: int, b: int) -> float:
+    total = 0.0
+    for j in range(points.shape[1]):
+        total += (points[a, j] - points[b, j]) ** 2
+    return total
+
+
+@jit_vectorised
+def _connect(
+    points: Floats, part: Ints, bounds: Ints, probes: Ints, state: tuple[Floats, Ints], ends: Ints
+) -> None:
+    # Prim's algorithm over whole parts; the points are sorted by part. A reached probe has gap -1.
+    gap, source = state
+    newest = 0
+    for bridge in range(len(ends)):
+        for p in range(len(probes)):
+            if part[probes[p]] == newest:
+                gap[p] = -1.0
+                for q in range(len(probes)):
+                    square = _square_distance(points, probes[p], probes[q])
+                    if square < gap[q]:
+                        gap[q], source[q] = square, probes[p]
+        best = -1
+        for q in range(len(probes)):
+            if gap[q] >= 0 and (best < 0 or gap[q] < gap[best]):
+                best = q
+        a, b, shortest = source[best], probes[best], gap[best]
+        newest = part[b]
+        for _ in range(4):  # each end in turn moves to its part's closest point to the other
+            for other in range(bounds[part[a]], bounds[part[a] + 1]):
+                square = _square_distance(points, other, b)
+                if square < shortest:
+                    a, shortest = other, square
+            a, b = b, a
+        ends[bridge, 0], ends[bridge, 1] = a, b

@@ -1,0 +1,38 @@
+"""The log-linear cell weights, as the settings of a `PDFCluster` ask for them."""
+
+from typing import Any
+
+import numpy as np
+
+from .._base.arrays import Bools, Floats
+from ..loglinear.weights import has_useful_table, shifted_grid_weights
+
+# The order that Azzalini's simulations favour.
+_AUTO_ORDER = 2
+# A budget under which the weights cost less than the density that they weigh.
+_QUICK: dict[str, Any] = {"max_cells": 1024, "n_shifts": 4, "tolerance": 0.02}
+
+
+def weigh_cells(
+    values: Floats, mass: Floats, discrete: Bools, settings: Any, *, quick: bool
+) -> tuple[Floats, int]:
+    """Return a weight per row and the order of the model, which is 0 where none is fitted."""
+    order, budget = settings.interaction_order, {}
+    if order == "auto":
+        budget = _QUICK if quick else {}
+        limit = {"max_cells": _QUICK["max_cells"]} if quick else {}
+        is_useful = has_useful_table(values, mass, _AUTO_ORDER, discrete=discrete, **limit)
+        order = _AUTO_ORDER if is_useful else None
+    if order is None:
+        return np.ones(len(values)), 0
+    weights = shifted_grid_weights(
+        values,
+        mass,
+        order,
+        discrete=discrete,
+        solver=settings.solver,
+        random_state=settings.random_state,
+        n_jobs=settings.n_jobs,
+        **budget,
+    )
+    return weights, int(order)
