@@ -87,6 +87,8 @@ def test_zero_weights_drop_out():
 def test_kernel_table_describes_one_law(kernel):
     shape, law, z = KERNELS[kernel], LAWS[kernel], np.linspace(-4, 4, 41)
     assert_allclose(shape.pdf(z), law.pdf(z), atol=1e-14)
+    assert_allclose(shape.cdf(z), law.cdf(z), atol=1e-14)
+    assert 2 * law.sf(shape.reach) < 1e-7
     assert stats.kstest(shape.draw(np.random.default_rng(0), (5000,)), law.cdf).pvalue > 0.01
 
     def canonical(law):

@@ -99,7 +99,7 @@ def _polynomial_depths(
 @jit_vectorised
 def _least(depths: Floats, size: int) -> float:
     # Non-negative floats sort as their bits do, and only an integer minimum is vectorised.
-    least = _BITS_OF_INFINITY
+    least = np.int64(_BITS_OF_INFINITY)
     for i in range(size):
         bits = np.float64(depths[i]).view(np.int64)
         least = bits if bits < least else least

@@ -1,9 +1,12 @@
 """Bandwidth rules of thumb, and the per-row factors of an adaptive estimate."""
 
+from typing import Any
+
 import numpy as np
 
-from .._base.arrays import Bools, Floats
+from .._base.arrays import Floats
 from .._base.moments import deviation, robust_spread
+from .._base.rows import group_rows
 
 # Gaussian kernels this many steps wide, on a lattice, ripple by under 0.2%: no mode per value.
 _LATTICE_STEPS = 0.6
@@ -27,15 +30,16 @@ def robust_reference(values: Floats, weights: Floats) -> Floats:
     return np.maximum(rule, lattice_floor(values))
 
 
-def varying_columns(values: Floats, advice: str = "") -> Bools:
-    """Mark the columns that are not constant; raise if there is none."""
-    varies = (values != values[0]).any(axis=0)
-    if not varies.any():
+def check_bandwidth(bandwidth: Any, n_columns: int, rules: tuple[str, ...]) -> Floats:
+    """Return a setting that is none of the estimator's `rules` as one bandwidth per column."""
+    given = np.asarray(bandwidth)
+    is_numbers = given.dtype.kind in "iuf" and given.shape in ((), (n_columns,))
+    if not (is_numbers and (np.isfinite(given) & (given > 0)).all()):
         raise ValueError(
-            f"The rows have no spread to set a bandwidth from: they are all equal (n_samples="
-            f"{len(values)}). {advice}".strip()
+            f"bandwidth must be {', '.join(map(repr, rules))}, a positive number, or one for each "
+            f"of the {n_columns} columns, not {bandwidth!r}."
         )
-    return np.asarray(varies)
+    return np.full(n_columns, given, dtype=np.float64)
 
 
 def normal_factor(size: float, n_columns: int) -> float:
@@ -72,9 +76,5 @@ def distinct_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Sort the rows, merge equal ones and drop those of weight 0: one form for equal samples."""
     if not weights.all():
         values, weights = values[weights > 0], weights[weights > 0]
-    order = np.argsort(values[:, 0])
-    if values.shape[1] > 1 and not np.diff(values[order, 0]).all():
-        order = np.lexsort(values.T[::-1])
-    values = values[order]
-    first = np.flatnonzero(np.r_[True, (values[1:] != values[:-1]).any(axis=1)])
-    return values[first], np.add.reduceat(weights[order], first)
+    first, group = group_rows(values)
+    return values[first], np.bincount(group, weights)

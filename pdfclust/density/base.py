@@ -1,13 +1,15 @@
 """What every density estimator in the package shares."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 
-from .._base.arrays import Floats
+from .._base.arrays import Bools, Floats
 from .._base.checks import check_query_rows, check_weights
+from .._base.columns import Column
 
 
 class DensityEstimator(DensityMixin, BaseEstimator):
@@ -45,6 +47,21 @@ class DensityEstimator(DensityMixin, BaseEstimator):
 
     def _log_density(self, values: Floats) -> Floats:
         raise NotImplementedError
+
+
+def varying_columns(values: Floats, columns: tuple[Column, ...], advice: str = "") -> Bools:
+    """Mark the columns that are discrete or not constant. Warn of others; raise if all are such."""
+    varies = (values != values[0]).any(axis=0) | [column.is_discrete for column in columns]
+    if not varies.any():
+        raise ValueError(
+            "The rows have no spread to set a bandwidth from: they are all equal "
+            f"(n_samples={len(values)}).{advice}"
+        )
+    if not varies.all():
+        names = [columns[j].name for j in np.flatnonzero(~varies)]
+        message = f"The columns {names} have no spread, so their bandwidth is set to 1."
+        warnings.warn(message, stacklevel=3)
+    return np.asarray(varies)
 
 
 def as_generator(random_state: Any) -> np.random.Generator:

@@ -44,9 +44,7 @@ def make_folds(values: Floats, weights: Floats, is_discrete: Bools) -> Folds:
     Leaving out one copy of a repeated row rewards ever narrower kernels. So copies stay in only
     as far as rounding explains them, which for discrete columns is always.
     """
-    if (weights != np.rint(weights)).any():
-        weights = weights / weights[weights > 0].mean()
-    values, weights = distinct_rows(values, weights)
+    values, weights = distinct_rows(values, as_frequencies(weights))
     width = np.sqrt(2 * np.pi) * robust_spread(values, weights)
     rounded = ~is_discrete & (width > 0)
     tie_chance = np.minimum(smallest_steps(values[:, rounded]) / width[rounded], 1).prod()
@@ -56,6 +54,11 @@ def make_folds(values: Floats, weights: Floats, is_discrete: Bools) -> Folds:
     held_out = _spread_rows(len(values), _MAX_HELD_OUT)
     kept = (copies / weights)[held_out]
     return Folds(values, weights, held_out, kept, (1 + copies).sum(), len(values) / n_distinct)
+
+
+def as_frequencies(weights: Floats) -> Floats:
+    """Whole weights as they are; others, whose scale means nothing, with a mean of 1."""
+    return weights if (weights == np.rint(weights)).all() else weights / weights[weights > 0].mean()
 
 
 def start_bandwidth(folds: Folds) -> Floats:

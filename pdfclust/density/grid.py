@@ -65,8 +65,8 @@ def grid_density(
     limits: Floats,
     n_points: Ints,
 ) -> DensityGrid:
-    """The weighted kernel sum on `n_points` from `limits[:, 0]` to `limits[:, 1]` of each column."""
-    axes = tuple(np.linspace(*ends, size) for ends, size in zip(limits, n_points, strict=True))
+    """The weighted kernel sum on `n_points` between each column's pair of `limits`."""
+    axes = tuple(np.linspace(a, b, size) for (a, b), size in zip(limits, n_points, strict=True))
     shape, step = KERNELS[kernel], (limits[:, 1] - limits[:, 0]) / (n_points - 1)
     widest = 1.0 if factors is None else factors.max()
     margin = np.ceil(shape.reach * widest * bandwidth / step)

@@ -1,6 +1,5 @@
 """The kernel density estimator."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -12,12 +11,13 @@ from .._base.arrays import Floats
 from .._base.checks import check_choice, check_number, check_training_rows
 from ..loglinear.grid import bins_by_position
 from ..loglinear.weights import has_useful_table, shifted_grid_weights
-from .bandwidth import adaptive_factors, normal_reference, robust_reference, varying_columns
-from .base import DensityEstimator, as_generator
+from .bandwidth import adaptive_factors, check_bandwidth, normal_reference, robust_reference
+from .base import DensityEstimator, as_generator, varying_columns
 from .cross_validation import likelihood_bandwidth
 from .grid import DensityGrid, check_fractions, grid_density
 from .kernels import KERNELS, log_kernel_sum
 
+_RULES = ("auto", "normal_reference", "cv")
 # Azzalini's advice: "just use m = 2".
 _AUTO_ORDER = 2
 # Draws behind a density level: the enclosed probability has a standard error of at most 0.0035.
@@ -267,15 +267,10 @@ class KDE(DensityEstimator):
         )
 
     def _choose_bandwidth(self, values: Floats, weights: Floats) -> Floats:
-        if not isinstance(self.bandwidth, str):
-            return _check_bandwidth(self.bandwidth, values.shape[1])
-        check_choice("bandwidth", self.bandwidth, ("auto", "normal_reference", "cv"))
-        varies = varying_columns(values, "Give the bandwidth as a number.")
-        if not varies.all():
-            names = [self.columns_[j].name for j in np.flatnonzero(~varies)]
-            message = f"The columns {names} have no spread, so their bandwidth is set to 1."
-            warnings.warn(message, stacklevel=3)
-            values = values[:, varies]
+        if not (isinstance(self.bandwidth, str) and self.bandwidth in _RULES):
+            return check_bandwidth(self.bandwidth, values.shape[1], _RULES)
+        varies = varying_columns(values, self.columns_, " Give the bandwidth as a number.")
+        values = values if varies.all() else values[:, varies]
         bandwidth, width = np.ones(len(varies)), KERNELS[self.kernel].width
         if self.bandwidth == "normal_reference":
             bandwidth[varies] = normal_reference(values, weights)
@@ -306,14 +301,3 @@ class KDE(DensityEstimator):
         if len(chosen) not in _GRID_POINTS or len(set(chosen)) < len(chosen):
             raise ValueError(f"A grid takes one or two different columns, not {keys}.")
         return chosen
-
-
-def _check_bandwidth(bandwidth: Any, n_columns: int) -> Floats:
-    given = np.asarray(bandwidth)
-    is_numbers = given.dtype.kind in "iuf" and given.shape in ((), (n_columns,))
-    if not (is_numbers and (np.isfinite(given) & (given > 0)).all()):
-        raise ValueError(
-            'bandwidth must be "auto", "normal_reference", "cv", a positive number, or one for '
-            f"each of the {n_columns} columns, not {bandwidth!r}."
-        )
-    return np.full(n_columns, given, dtype=np.float64)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from .._base.arrays import Floats, Ints
 from .._base.compiled import plain
@@ -21,6 +22,7 @@ class Kernel(NamedTuple):
     width: float  # the bandwidth that smooths as much as a Gaussian one of 1 (equal AMISE)
     reach: float  # the bandwidths beyond which lies under 1e-7 of the mass
     pdf: Callable[[Floats], Floats]
+    cdf: Callable[[Floats], Floats]
     draw: Callable[[np.random.Generator, tuple[int, ...]], Floats]
 
 
@@ -32,6 +34,7 @@ KERNELS = {
         1.0,
         5.5,
         lambda z: np.exp(-0.5 * z * z) / math.sqrt(2 * math.pi),
+        special.ndtr,
         lambda random, shape: random.standard_normal(shape),
     ),
     "t7": Kernel(
@@ -40,6 +43,7 @@ KERNELS = {
         0.8586,
         25.0,
         lambda z: _T7_PEAK * (1 + z * z / 7) ** -4,
+        lambda z: special.stdtr(7, z),
         lambda random, shape: random.standard_t(7, shape),
     ),
     "epanechnikov": Kernel(
@@ -48,6 +52,7 @@ KERNELS = {
         2.2138,
         1.0,
         lambda z: 0.75 * np.maximum(1 - z * z, 0),
+        lambda z: special.betainc(2, 2, np.clip((z + 1) / 2, 0, 1)),
         lambda random, shape: 2 * random.beta(2, 2, shape) - 1,
     ),
 }

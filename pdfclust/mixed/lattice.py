@@ -1,0 +1,154 @@
+"""The default mixed estimate: a Gaussian KDE with the jitter integrated out.
+
+Averaged over all jitters, a Gaussian kernel on a discrete column is very nearly a wider Gaussian
+read at the integers. Fitting that one directly leaves no randomness in the result.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.arrays import Floats
+from .._base.columns import Column
+from ..density import cross_validation as cv
+from ..density.bandwidth import distinct_rows, lattice_floor
+from ..density.kernels import KERNELS, log_kernel_sum, visit_shares
+from .dummies import coded_bandwidth, dummy_code, owners
+from .support import Support, find_supports, log_discount
+
+_GAUSSIAN = KERNELS["gaussian"]
+# Discrete bandwidths in steps. The search starts where a neighbouring value has weight 0.14, from
+# which it can move either way, and ends where that is 2e-7: the sample frequencies.
+_DISCRETE_START, _DISCRETE_LEAST = 0.5, 0.18
+# Step in the log bandwidth for the numerical derivative of a kernel's total.
+_DERIVATIVE_STEP = 1e-6
+
+
+class LatticeKernel(NamedTuple):
+    """A product kernel estimate over mixed columns, with one bandwidth for each."""
+
+    values: Floats  # distinct rows
+    weights: Floats  # summing to 1
+    columns: tuple[Column, ...]
+    supports: dict[int, Support]
+    bandwidth: Floats
+
+    def log_density(self, queries: Floats, n_jobs: int | None) -> Floats:
+        """The joint density, in which each row's kernel has total 1 over the supports."""
+        log_totals = sum(self.log_totals(j, self.bandwidth[j]) for j in range(len(self.columns)))
+        widths, highest = coded_bandwidth(self.bandwidth, self.columns), np.min(log_totals)
+        log_sums = log_kernel_sum(
+            dummy_code(queries, self.columns),
+            dummy_code(self.values, self.columns),
+            self.weights * np.exp(highest - log_totals),
+            widths,
+            n_jobs=n_jobs,
+        )
+        log_constant = (np.log(widths) - _GAUSSIAN.log_peak).sum() - highest
+        return log_sums + log_constant + log_discount(queries, self.supports)
+
+    def average(self, queries: Floats, table: Any, n_jobs: int | None) -> Floats:
+        """The kernel-weighted mean of the rows of `table`, given every column but the last."""
+        given, means = self.columns[:-1], np.empty((len(queries), table.shape[1]))
+
+        def visit(rows: slice, shares: Floats, _log_sums: Floats) -> None:
+            means[rows] = shares @ table
+
+        points, centres = dummy_code(queries, given), dummy_code(self.values[:, :-1], given)
+        widths = coded_bandwidth(self.bandwidth[:-1], given)
+        visit_shares(visit, points, centres, self.weights, widths, n_jobs=n_jobs)
+        return means
+
+    def log_totals(self, position: int, bandwidth: float) -> Floats:
+        """For each row, the log of the sum or integral of exp(-z^2 / 2) over one column."""
+        log_integral, support = np.log(bandwidth) - _GAUSSIAN.log_peak, self.supports.get(position)
+        if support is None:
+            return np.full(len(self.values), log_integral)
+        if self.columns[position].kind == "nominal":
+            return np.full(len(self.values), np.log1p(support.high * neighbour_weight(bandwidth)))
+        levels, level_of = np.unique(self.values[:, position], return_inverse=True)
+        return log_integral + np.log(support.kernel_totals(levels, bandwidth, _GAUSSIAN))[level_of]
+
+
+def neighbour_weight(bandwidth: float) -> float:
+    """The kernel's weight one step away, or at another level, over that at its centre."""
+    return float(np.exp(-0.5 / bandwidth**2))
+
+
+def fit_lattice_kernel(
+    values: Floats,
+    columns: tuple[Column, ...],
+    weights: Floats,
+    *,
+    conditional: bool,
+    n_jobs: int | None,
+) -> LatticeKernel:
+    """Choose bandwidths by the leave-one-out likelihood of all columns, or of the last given the
+    rest. The second smooths irrelevant columns away (Hall, Racine and Li 2004)."""
+    supports = find_supports(values, columns, weights)
+    is_discrete = np.array([column.is_discrete for column in columns])
+    folds = cv.make_folds(values, weights, is_discrete)
+    values, weights = distinct_rows(values, weights)
+    start, lowest, highest = search_bounds(folds, columns)
+    modelled = range(len(columns) - 1 if conditional else 0, len(columns))
+    lowest[modelled] = np.maximum(lowest, lattice_floor(values) * ~is_discrete)[modelled]
+    bandwidth = start
+    if len(folds.values) > 1:
+        thinned = LatticeKernel(folds.values, folds.weights, columns, supports, start)
+        criterion = cv.without_outliers(
+            _log_likelihood(thinned, folds, modelled, n_jobs), folds, start
+        )
+        bandwidth = cv.maximise(criterion, folds, start, lowest, highest)
+        bandwidth = np.maximum(bandwidth * undo_thinning(folds, columns), lowest)
+    return LatticeKernel(values, weights / weights.sum(), columns, supports, bandwidth)
+
+
+def search_bounds(folds: cv.Folds, columns: tuple[Column, ...]) -> tuple[Floats, Floats, Floats]:
+    """Each column's first, least and greatest bandwidth in a search."""
+    start = cv.start_bandwidth(folds)
+    room = np.where(np.ptp(folds.values, axis=0) > 0, cv.SEARCH_RANGE, 1)
+    lowest = start / room
+    for j, column in enumerate(columns):
+        if column.is_discrete:
+            is_ranked = column.kind != "nominal" and room[j] > 1
+            start[j] = max(start[j] * is_ranked, _DISCRETE_START)
+            lowest[j] = _DISCRETE_LEAST
+    return start, lowest, start * room
+
+
+def undo_thinning(folds: cv.Folds, columns: tuple[Column, ...]) -> Floats:
+    """Each bandwidth's factor from a thinned sample to the whole; discrete ones stay."""
+    is_continuous = np.array([not column.is_discrete for column in columns])
+    return np.where(is_continuous, cv.undo_thinning(folds, is_continuous.sum()), 1.0)
+
+
+def _log_likelihood(
+    kernel: LatticeKernel, folds: cv.Folds, modelled: range, n_jobs: int | None
+) -> cv.Criterion:
+    """The criterion for the density of the `modelled` columns, given those before them."""
+    points, owner = dummy_code(folds.values, kernel.columns), owners(kernel.columns)
+    by_column, given = np.eye(len(kernel.columns))[owner], owner < modelled.start
+
+    def criterion(log_bandwidth: Floats) -> tuple[Floats, Floats]:
+        bandwidth = np.exp(log_bandwidth)
+        widths = coded_bandwidth(bandwidth, kernel.columns)
+        totals, nudged = (
+            np.column_stack([kernel.log_totals(j, bandwidth[j] * np.exp(step)) for j in modelled])
+            for step in (0, _DERIVATIVE_STEP)
+        )
+        log_totals, growth = totals.sum(axis=1), (nudged - totals) / _DERIVATIVE_STEP
+        weights = folds.weights * np.exp(log_totals.min() - log_totals)
+        scores, slopes, mean_growth = cv.held_out_sums(
+            folds, points, weights, widths, growth, n_jobs
+        )
+        if given.any():
+            log_sums, given_slopes, _ = cv.held_out_sums(
+                folds, points[:, given], folds.weights, widths[given], growth[:, :0], n_jobs
+            )
+            scores -= log_sums
+            slopes[:, given] -= given_slopes
+        gradients = slopes @ by_column
+        gradients[:, modelled] -= mean_growth
+        return scores - log_totals.min(), gradients
+
+    return criterion
