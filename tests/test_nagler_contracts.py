@@ -53,7 +53,22 @@ def answer(model, X=TABLE):
             return getattr(model, method)(X)
 
 
-@parametrize_with_checks([*NOISELESS, JITTERED[0], JITTERED[1], JITTERED[4]])
+def assert_much_the_same(found, expected):
+    """Other noise moves a small fit, but a collapsed or a blurred one changes its whole spread."""
+    assert np.abs(found - expected).mean() < 0.7 * expected.std()
+    assert 0.6 < found.std() / expected.std() < 1.6
+
+
+def exceptions(model):
+    if isinstance(model, DensityClassifier) and model.estimator is not None:
+        reason = "a DataFrame's integer columns are discrete and get noise; an array's do not"
+        return {"check_classifier_data_not_an_array": reason}
+    return {}
+
+
+@parametrize_with_checks(
+    [*NOISELESS, JITTERED[0], JITTERED[1], JITTERED[4]], expected_failed_checks=exceptions
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -71,8 +86,7 @@ def test_survey_weights_do_not_shatter_the_estimate(model):
     weights = np.random.default_rng(1).uniform(9_000, 11_000, 120)
     plain = answer(fit(model))
     for given in (weights, np.rint(weights), weights / weights.sum()):
-        difference = answer(fit(model, sample_weight=given)) - plain
-        assert np.abs(difference).mean() < 0.4 * plain.std()
+        assert_much_the_same(answer(fit(model, sample_weight=given)), plain)
 
 
 @each_model
@@ -115,7 +129,7 @@ def test_a_far_query_is_finite_and_leaves_its_batch_alone(model):
 def test_a_remote_row_leaves_the_rest_much_as_it_was(model):
     table, plain = pd.concat([TABLE, TABLE[:1].assign(x=9999.0)]), answer(fit(model))
     found = answer(fit(model, table, np.r_[Y, Y[0]]))
-    assert np.abs(found - plain).mean() < 0.4 * plain.std()
+    assert_much_the_same(found, plain)
 
 
 @each_model

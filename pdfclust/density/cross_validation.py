@@ -14,8 +14,9 @@ from .kernels import visit_shares
 _MAX_CENTRES, _MAX_HELD_OUT = 8192, 2048
 #: A search stays within this factor of its start, unless a column may be smoothed away.
 SEARCH_RANGE = 50.0
-# The deviation of a weak normal prior on each log bandwidth. It settles flat criteria.
-_PRIOR_DEVIATION = 2.0
+# The deviation of a weak normal prior on each log bandwidth. It settles the flat criterion of a
+# small sample, and costs nothing measurable from a few hundred rows up.
+_PRIOR_DEVIATION = 1.0
 # A row is an outlier if its log likelihood is this many IQRs, plus a margin, below the lower
 # quartile: about 6 bandwidths from every other row.
 _OUTLIER_IQRS, _OUTLIER_MARGIN = 3.0, 15.0

@@ -108,8 +108,8 @@ def jitter(
     >>> table = pd.DataFrame({"rooms": [1, 3], "area": [30.5, 80.0], "lift": ["no", "yes"]})
     >>> jitter(table).round(1)
        rooms  area  lift=yes
-    0    1.1  30.5       0.3
-    1    2.8  80.0       0.5
+    0    1.4  30.5      -0.3
+    1    3.5  80.0       1.1
     """
     _check_noise(theta, nu)
     values, columns, _ = check_table(X, discrete_features)
