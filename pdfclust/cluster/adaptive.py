@@ -12,12 +12,12 @@ from . import categories
 from .landscape import Density, Landscape
 from .neighbours import find_neighbours, neighbour_forest
 from .sample import Sample, draw_sample, even_noise, spread_atoms, spread_ties, standard_space
-from .selection import SCORING, noise_level, rank_modes
 from .space import Space, local_scales
-from .sweep import find_merges, spanning_forest
+from .strength import find_modes
+from .sweep import spanning_forest
 from .weighting import weigh_cells
 
-# A kernel's width over the radius of its neighbourhood, at 1000 points.
+# A kernel's width over the radius of its neighbourhood, up to 1000 points.
 _WIDTH = 0.65
 # The points under a kernel grow as this power of their number, so that the noise falls.
 _SMOOTHING_GROWTH = 0.4
@@ -51,30 +51,23 @@ def fit_adaptive(
     kernel_weights = cell_weight * mass / (cell_weight @ mass)
     log_volume = float(np.log(space.scale).sum())
     n_points, n_axes = points.shape
-    if n_points == 1:
-        density = Density(points, kernel_weights, np.ones(1), settings.kernel, _RTOL, log_volume)
-        height = tree_height = density.log_at(points, 1)
-        depth_unit, noise = 1.0, np.ones(1)
-        forest = spanning_forest(1, row[:0], row[:0], mass[:0])
-    else:
+    density = Density(points, kernel_weights, np.ones(n_points), "gaussian", _RTOL, log_volume)
+    geometry, forest = None, spanning_forest(1, row[:0], row[:0], mass[:0])
+    if n_points > 1:
         neighbours = find_neighbours(build_tree(points), settings.n_jobs)
-        inverse_dimension = neighbours.inverse_dimension()
-        dimension = float(np.clip(1 / max(inverse_dimension.mean(), 1e-9), 1, n_axes))
-        depth_unit = n_axes / dimension
-        noise = noise_level(np.full(n_points, dimension))
-        widths = neighbours.radius() * _WIDTH * (settings.bandwidth_scale or 1.0)
-        widths *= (n_points / 1000) ** (_SMOOTHING_GROWTH / dimension)
-        density = Density(points, kernel_weights, widths, settings.kernel, _RTOL, log_volume)
-        height = tree_height = density.log_at(points, settings.n_jobs)
+        geometry = neighbours.geometry(n_axes)
+        growth = max(n_points / 1000, 1) ** (_SMOOTHING_GROWTH / geometry.dimension)
+        scale = _WIDTH * growth * (settings.bandwidth_scale or 1.0)
+        density = density._replace(widths=neighbours.radius() * scale)
+    height = tree_height = density.log_at(points, settings.n_jobs)
+    if geometry is not None:
         if mass.max() > _HEAVIEST * mass.min():
             tame = np.minimum(_HEAVIEST * np.median(mass[neighbours.index], axis=1) / mass, 1)
             tamed = density._replace(weights=kernel_weights * tame)
             tree_height = tamed.log_at(points, settings.n_jobs)
-        forest = neighbour_forest(points, neighbours, tree_height, depth_unit)
-
-    scoring = SCORING._replace(depth_unit=depth_unit)
-    merges = find_merges(forest, tree_height, tree_height, mass, np.ones(n_points), noise, scoring)
-    modes = rank_modes(merges, int(np.argmax(tree_height)))
+        forest = neighbour_forest(points, neighbours, tree_height, geometry.depth_unit)
+    merges, modes = find_modes(forest, tree_height, tree_height, mass, np.ones(n_points), geometry)
+    depth_unit = 1.0 if geometry is None else geometry.depth_unit
     landscape = Landscape(
         space, density, row, mass, cell_weight, order, height, depth_unit, forest, merges, modes
     )
@@ -94,9 +87,9 @@ def _learn_space(space: Space, rows: Floats, mass: Floats) -> tuple[Space, Float
         shares = mass[some] / mass[some].sum()
         counts = shares / (shares @ shares)  # they sum to Kish's effective size
         association = categories.measure_association(points[some], ranks[some], counts)
-        is_idle = ~association.is_associated[:n_numeric]
-        if is_idle.any():
-            is_idle[is_idle] = ~categories.has_valley(points[:, is_idle])
+        has_valley = categories.has_valley(points)
+        if has_valley.any() or association.residuals.any():  # else no column is better than another
+            is_idle = association.is_independent[:n_numeric] & ~has_valley
         if len(space.categorical):
             space, blur = categories.score_levels(space, association, counts.sum())
             scores = space.place(rows)[:, n_numeric:][:, : space.scores.shape[1]]

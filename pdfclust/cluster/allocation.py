@@ -8,6 +8,7 @@ from .._base.arrays import Bools, Floats, Ints
 from .._base.kdtree import build_tree, nearest
 from .._base.threads import run_chunks
 from .landscape import Landscape
+from .sample import Sample
 
 # A point is background below this share of its cluster's median density: 5% of a normal in 2-D.
 _BACKGROUND_SHARE = 0.1
@@ -31,16 +32,21 @@ class Partition(NamedTuple):
     strength: Floats  # (clusters,)
 
 
-def number_clusters(landscape: Landscape, seeds: Ints, label: Ints, core: Ints) -> Partition:
-    """Renumber the clusters by falling mode height; the points' own order breaks ties by value."""
+def number_clusters(
+    landscape: Landscape, row_height: Floats, seeds: Ints, label: Ints, core: Ints
+) -> Partition:
+    """Renumber the clusters by falling mode height; the points' own order breaks ties by value.
+
+    `row_height` is the log density of the densest row that each point holds.
+    """
     height, modes = landscape.height, landscape.modes
-    falling = np.argsort(-height.round(9), kind="stable")
+    falling = np.argsort(-row_height.round(9), kind="stable")
     peak = np.full(len(seeds), len(height))
     np.minimum.at(peak, label[falling], np.arange(len(height)))
     order = np.argsort(peak)
     number = np.append(np.argsort(order), -1)
     sizes = np.bincount(label)
-    by_cluster = falling[np.argsort(label[falling], kind="stable")]
+    by_cluster = np.lexsort([height, label])
     median = height[by_cluster[np.cumsum(sizes) - sizes + sizes // 2]]
     is_sparse = height < median[label] + landscape.depth_unit * np.log(_BACKGROUND_SHARE)
     strength = np.empty(len(height))
@@ -63,6 +69,34 @@ def locate(landscape: Landscape, values: Floats, n_jobs: int | None) -> tuple[In
 
     run_chunks(work, len(values), _search_cost(density.points), n_jobs, "Labelling rows")
     return point, is_remote
+
+
+def row_densities(
+    landscape: Landscape,
+    sample: Sample,
+    values: Floats,
+    point: Ints,
+    *,
+    exact: bool,
+    n_jobs: int | None,
+) -> tuple[Floats, Ints]:
+    """Return each training row's log density, and the densest row that each point holds.
+
+    Unless `exact`, a row takes the density of its nearest point.
+    """
+    densest, counted = landscape.row.copy(), sample.distinct[sample.is_counted]
+    if not exact:
+        strays = point[densest] != np.arange(len(densest))  # jitter took them from their own row
+        if strays.any():
+            densest[point[counted]] = counted
+        return landscape.height[point], np.where(strays, densest, landscape.row)
+    rows, own = landscape.space.place(values[sample.distinct]), point[sample.distinct]
+    heights, moved = landscape.height[own], (rows != landscape.density.points[own]).any(axis=1)
+    if moved.any():
+        heights[moved] = landscape.density.log_at(rows[moved], n_jobs)
+    rising = counted[np.argsort(heights[sample.is_counted].round(9), kind="stable")]
+    densest[point[rising]] = rising
+    return heights[sample.group], densest
 
 
 def probabilities(

@@ -21,6 +21,8 @@ _FEWEST_PER_LEVEL = 5
 _MOST_LEVELS = 40
 # The chance that a column is found associated with another when it is with none.
 _FALSE_ASSOCIATION = 0.001
+# The same chance when asking whether a numeric column is idle, which needs the benefit of doubt.
+_FALSE_HINT = 0.1
 # Noise added to the scores, as a share of the move that changing one category makes. At this size
 # one category alone makes no valley deep enough to count; several that agree do.
 _SCORE_NOISE = 0.35
@@ -34,7 +36,7 @@ class Association(NamedTuple):
     residuals: Floats  # (cells, cells) standardised; 0 between columns that look independent
     share: Floats  # (cells,) of the weight
     column: Ints  # (cells,) the column that each bin or level belongs to
-    is_associated: Bools  # (columns,)
+    is_independent: Bools  # (columns,) shows not even a hint of association
 
 
 def with_level_ranks(
@@ -77,11 +79,12 @@ def measure_association(numbers: Floats, ranks: Ints, counts: Floats) -> Associa
     statistic = size * np.add.reduceat(np.add.reduceat(residuals**2, start), start, axis=1)
     free = np.add.reduceat(share > 0, start, dtype=np.int64) - 1
     degrees, pair = np.unique(np.outer(free, free).clip(1), return_inverse=True)
-    linked = statistic > chdtri(degrees, _FALSE_ASSOCIATION / n_columns)[pair].reshape(
-        statistic.shape
+    np.fill_diagonal(statistic, 0)
+    linked, hinted = (
+        statistic > chdtri(degrees, chance / n_columns)[pair].reshape(statistic.shape)
+        for chance in (_FALSE_ASSOCIATION, _FALSE_HINT)
     )
-    np.fill_diagonal(linked, False)
-    return Association(residuals * linked[column][:, column], share, column, linked.any(axis=0))
+    return Association(residuals * linked[column][:, column], share, column, ~hinted.any(axis=0))
 
 
 def score_levels(space: Space, association: Association, size: float) -> tuple[Space, float]:

@@ -13,7 +13,7 @@ from .._base.columns import Column, DiscreteFeatures, decode
 from .._base.threads import thread_count
 from ..loglinear.model import SOLVERS
 from .adaptive import fit_adaptive
-from .allocation import locate, number_clusters, probabilities
+from .allocation import locate, number_clusters, probabilities, row_densities
 from .published import allocate_in_stages, fit_published
 from .sample import ALL_KEPT
 from .selection import choose_seeds
@@ -202,20 +202,16 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
         landscape, sample = _RECIPES[self.recipe](values, weights, self.columns_, self)
         point, is_remote = locate(landscape, values, self.n_jobs)
-        self._landscape, self._point, self._is_remote = landscape, point, is_remote
-        self._held = np.bincount(point, weights, len(landscape.row))
-        self._point_values = values[landscape.row]
+        is_small = len(sample.distinct) <= ALL_KEPT or self.recipe == "published"
+        self.log_density_, row = row_densities(
+            landscape, sample, values, point, exact=is_small, n_jobs=self.n_jobs
+        )
+        self._landscape = landscape._replace(row=row)
+        self._point, self._is_remote, self._point_values = point, is_remote, values[row]
+        self._held = np.bincount(point, weights, len(row))
         self.interaction_order_ = landscape.order or None
         self.mode_strengths_ = landscape.modes.strength
         self.weights_ = landscape.cell_weight[point]
-        self.log_density_ = landscape.height[point]
-        if len(sample.distinct) <= ALL_KEPT or self.recipe == "published":
-            rows = landscape.space.place(values[sample.distinct])
-            moved = (rows != landscape.density.points[point[sample.distinct]]).any(axis=1)
-            if moved.any():
-                exact = self.log_density_[sample.distinct]
-                exact[moved] = landscape.density.log_at(rows[moved], self.n_jobs)
-                self.log_density_ = exact[sample.group]
         return self.cut(self.n_clusters, min_cluster_size=self.min_cluster_size)
 
     def cut(self, n_clusters: int | None = None, *, min_cluster_size: float | None = None) -> Self:
@@ -253,7 +249,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
             return bool(smallest > 0 and smallest >= (min_cluster_size or 0))
 
         seeds = choose_seeds(landscape.modes, n_clusters, large_enough)
-        self._partition = partition = number_clusters(landscape, seeds, *grow(seeds))
+        row_height = np.where(self._held > 0, self.log_density_[landscape.row], -np.inf)
+        self._partition = partition = number_clusters(landscape, row_height, seeds, *grow(seeds))
         self.n_clusters, self.min_cluster_size = n_clusters, min_cluster_size
         self.n_clusters_, self.strengths_ = len(seeds), partition.strength
         self.labels_ = self._labels(self._point, self._is_remote)

@@ -7,6 +7,7 @@ import numpy as np
 from .._base.arrays import Floats, Ints
 from .._base.compiled import jit, jit_vectorised, plain
 from .._base.kdtree import KDTree, nearest
+from .strength import Geometry
 from .sweep import Forest, components, extend, spanning_forest
 
 # Neighbours compared to tell whether two points see the same surroundings.
@@ -20,6 +21,8 @@ _USUAL_EDGE = 5
 # An edge's level falls by these multiples of its log excess length and log shared fraction.
 _LENGTH_PENALTY = 1.0
 _SHARING_PENALTY = 1.4
+# The local estimate of the dimension is noisy, so it shows a line only below this.
+_LINE_BELOW = 1.4
 # Points tried when looking for the closest approach of unconnected parts.
 _PROBES = 192
 
@@ -39,10 +42,17 @@ class Neighbours(NamedTuple):
         near = self.distance[:, : self.n_smoothing]
         return np.sqrt(np.einsum("ij,ij->i", near, near) / self.n_smoothing)
 
-    def inverse_dimension(self) -> Floats:
-        """A noisy estimate, at each point, of 1 over the intrinsic dimension (Levina-Bickel)."""
+    def geometry(self, n_axes: int) -> Geometry:
+        """Estimate the intrinsic dimension (Levina and Bickel 2004), overall and near each point."""
         log = np.log(self.distance[:, : max(self.n_smoothing, 2)])
-        return log[:, -1] - log[:, :-1].mean(axis=1) if log.shape[1] > 1 else np.ones(len(log))
+        inverse = (log[:, -1:] - log) @ np.full(log.shape[1], 1 / max(log.shape[1] - 1, 1))
+        dimension = float(np.clip(1 / max(inverse.mean(), 1e-9), 1, n_axes))
+        local = 1 / self.smooth(inverse, self.index.shape[1]).clip(1e-9)
+        line_likeness = np.maximum(_LINE_BELOW - local, 2 - dimension).clip(0, 1)
+        # Kernels in n_axes coordinates exaggerate the slopes of data of lower dimension, and the
+        # log density of any cluster ranges as the root of its dimension.
+        depth_unit = n_axes / dimension * np.sqrt(max(dimension / 2, 1))
+        return Geometry(self.index, dimension, line_likeness, depth_unit)
 
     def smooth(self, values: Floats, k: int) -> Floats:
         """Average each point's value with those of its `k` nearest."""

@@ -13,9 +13,9 @@ from ..density.kernels import log_kernel_sum
 from . import graphs
 from .landscape import Density, Landscape
 from .sample import Sample
-from .selection import SCORING, noise_level, rank_modes
 from .space import Space
-from .sweep import find_merges, join_at, spanning_forest
+from .strength import find_modes
+from .sweep import join_at, spanning_forest
 from .weighting import weigh_cells
 
 #: The exact density and the allocation each cost the square of the rows.
@@ -37,7 +37,8 @@ def fit_published(
         )
     distinct, group = group_rows(values)
     mass = np.bincount(group, weights)
-    row, mass = distinct[mass > 0], mass[mass > 0]
+    is_counted = mass > 0
+    row, mass = distinct[is_counted], mass[is_counted]
     if len(row) > MAX_ROWS:
         raise ValueError(
             f"The published recipe takes time in proportion to the square of the rows, and "
@@ -77,14 +78,12 @@ def fit_published(
     entry = height if n_levels is None else grid_levels(height, count, n_levels)
     forest = spanning_forest(n_points, first, second, np.minimum(entry[first], entry[second]))
     forest = join_at(n_points, forest, entry.min())
-    noise = noise_level(np.full(n_points, n_columns))
-    merges = find_merges(forest, entry, height, mass, count, noise, SCORING)
-    modes = rank_modes(merges, int(np.argmax(height)))
+    merges, modes = find_modes(forest, entry, height, mass, count)
     modes = modes._replace(n_clear=len(modes.seed))
     landscape = Landscape(
         space, density, row, mass, cell_weight, order, height, 1.0, forest, merges, modes
     )
-    return landscape, Sample(row, mass, distinct, group)
+    return landscape, Sample(row, mass, distinct, is_counted, group)
 
 
 def grid_levels(height: Floats, count: Floats, n_levels: int) -> Floats:

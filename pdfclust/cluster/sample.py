@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Bools, Floats, Ints
 from .._base.columns import Column
 from .._base.compiled import jit
 from .._base.kdtree import build_tree, nearest
@@ -40,6 +40,7 @@ class Sample(NamedTuple):
     row: Ints  # the table row behind each point
     mass: Floats  # sums to the table's weight
     distinct: Ints  # one table row per distinct row
+    is_counted: Bools  # whether each of those has any weight
     group: Ints  # the distinct row that each table row is
 
 
@@ -75,7 +76,8 @@ def draw_sample(
     run_chunks(work, len(values), 200 + 20 * values.shape[1], n_jobs, "Sorting rows")
     distinct, group = group_rows(values, key)
     mass = np.bincount(group, weights)
-    row, mass = (distinct, mass) if mass.all() else (distinct[mass > 0], mass[mass > 0])
+    is_counted = mass > 0
+    row, mass = distinct[is_counted], mass[is_counted]
     # On a crowded lattice equal rows are separate observations; elsewhere they are weights.
     on_lattice = (mass.max() > mass.min() or len(row) * 2 <= mass.sum()) and _is_crowded(
         space.place(values[row[max(len(row) - _LATTICE_ROWS, 0) // 2 :][:_LATTICE_ROWS]])
@@ -93,7 +95,7 @@ def draw_sample(
         if not on_lattice:
             picks, copies = np.unique(picks, return_counts=True)
         row, mass = row[picks], copies * (reached[-1] / n_picks)
-    return Sample(row, mass, distinct, group)
+    return Sample(row, mass, distinct, is_counted, group)
 
 
 def even_noise(n_points: int, n_axes: int) -> Floats:

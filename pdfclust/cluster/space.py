@@ -18,6 +18,9 @@ _METRIC_ROUNDS = 4
 _METRIC_STEP = 0.75
 # Keeps one round from stretching a column more than about tenfold.
 _METRIC_FLOOR = 0.05
+# A gap parts a column if it is this many times the span of this many values on either side.
+# Chance does that about once in a million gaps.
+_GAP, _GAP_SIDE = 2.2, 10
 
 
 class Space(NamedTuple):
@@ -66,10 +69,7 @@ def local_scales(points: Floats, rng: np.random.Generator) -> Floats:
     within them, which is the one that makes clusters round.
     """
     some = points[rng.permutation(len(points))[:_METRIC_POINTS]]
-    ordered = np.sort(some, axis=0)
-    trimmed = len(some) // 50 + (len(some) > 8)
-    scales = some.clip(ordered[trimmed], ordered[-1 - trimmed]).std(axis=0)
-    scales = np.where(ordered[trimmed] < ordered[-1 - trimmed], scales, 1.0)
+    scales = _spread_between_gaps(np.sort(points.T, axis=1))
     if points.shape[1] == 1 or len(some) <= 2 * _METRIC_NEIGHBOURS:
         return scales
     for _ in range(_METRIC_ROUNDS):
@@ -84,3 +84,23 @@ def local_scales(points: Floats, rng: np.random.Generator) -> Floats:
         spread = ones @ shares / (ones @ (shares > 1e-7)).clip(1)
         scales *= (spread / max(spread.mean(), 1e-300) + _METRIC_FLOOR) ** _METRIC_STEP
     return scales
+
+
+def _spread_between_gaps(ordered: Floats) -> Floats:
+    """Each sorted row's standard deviation, without its tails and within its separate stretches."""
+    n_axes, n_points = ordered.shape
+    trimmed = n_points // 50 + (n_points > 8)
+    ordered = ordered.clip(ordered[:, trimmed, None], ordered[:, -1 - trimmed, None])
+    starts = np.zeros(ordered.shape, bool)
+    starts[:, 0] = True
+    inner = ordered[:, trimmed : n_points - trimmed]
+    if inner.shape[1] > 2 * _GAP_SIDE + 1:
+        spans = inner[:, _GAP_SIDE:] - inner[:, :-_GAP_SIDE]
+        beside = np.maximum(spans[:, : -_GAP_SIDE - 1], spans[:, _GAP_SIDE + 1 :])
+        gaps = np.diff(inner[:, _GAP_SIDE:-_GAP_SIDE], axis=1)
+        starts[:, trimmed + _GAP_SIDE + 1 : n_points - trimmed - _GAP_SIDE] = gaps > _GAP * beside
+    first = np.flatnonzero(starts)
+    sizes = np.diff(first, append=ordered.size)
+    means = (np.add.reduceat(ordered.ravel(), first) / sizes).repeat(sizes).reshape(n_axes, -1)
+    spread, whole = np.sqrt(((ordered - means) ** 2).mean(axis=1)), ordered[:, -1] - ordered[:, 0]
+    return np.where(whole > 0, np.maximum(spread, 1e-6 * whole), 1.0)

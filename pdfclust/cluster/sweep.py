@@ -17,27 +17,13 @@ class Forest(NamedTuple):
 
 
 class Merges(NamedTuple):
-    """The meetings of two modes, highest first. Column 0 is the weaker side, which ends there."""
+    """The meetings of two modes, highest first. The merged mode goes by the seed in column 1."""
 
     level: Floats  # (merges,)
     seed: Ints  # (merges, 2) a vertex in each side's core, by which the mode is known
     peak: Ints  # (merges, 2) each side's highest vertex
     mass: Floats  # (merges, 2) just above the level
-    significance: Floats  # (merges,) the valley's depth over what noise makes; see `Scoring`
-    prominence: Floats  # (merges,) the significance, weighed by size
     birth: Floats  # (vertices,) for a seed, the level at which its mode appears
-
-
-class Scoring(NamedTuple):
-    """How the depth of a valley becomes a significance. `selection` explains the fields."""
-
-    depth_unit: float
-    small_size: float
-    size_power: float
-    usual_roughness: float
-    roughness_share: float
-    most_significance: float
-    rank_power: float
 
 
 def spanning_forest(n_vertices: int, first: Ints, second: Ints, level: Floats) -> Forest:
@@ -72,34 +58,25 @@ def join_at(n_vertices: int, forest: Forest, level: float) -> Forest:
 
 
 def find_merges(
-    forest: Forest,
-    entry: Floats,
-    height: Floats,
-    mass: Floats,
-    count: Floats,
-    noise: Floats,
-    scoring: Scoring,
-) -> Merges:
+    forest: Forest, entry: Floats, height: Floats, mass: Floats, count: Floats, *traits: Floats
+) -> tuple[Merges, Floats]:
     """Sweep a spanning tree downwards and record where modes meet.
 
     A vertex enters at the level `entry` (its `height`, or the grid level below that) and stands
     for `count` observations. A component is a mode once it holds two observations above the
-    current level. `noise` is the depth of valley that chance makes around each vertex.
+    current level. Also return, of shape (merges, 2, 2 + traits), each side's count of
+    observations and their mean height and mean traits.
     """
     n = len(height)
-    merges = Merges(
-        np.empty(n),
-        np.empty((n, 2), np.int64),
-        np.empty((n, 2), np.int64),
-        np.empty((n, 2)),
-        np.empty(n),
-        np.empty(n),
-        np.full(n, np.nan),
-    )
-    totals = np.column_stack([count, count * height, count * noise, mass])
-    state = np.arange(n), np.arange(n), np.arange(n), np.zeros(n), np.zeros((n, 4))
-    found = _sweep(forest, plain(height), np.array(entry), totals, state, scoring, merges)
-    return Merges(*(field[:found].copy() for field in merges[:-1]), merges.birth)  # type: ignore[call-arg,arg-type]
+    totals = np.column_stack([mass, count, *(count * trait for trait in (height, *traits))])
+    level, sides = np.empty(n), np.empty((n, 2, totals.shape[1]))
+    seed, peak, birth = np.empty((n, 2), np.int64), np.empty((n, 2), np.int64), np.full(n, -np.inf)
+    state = *np.tile(np.arange(n), (4, 1)), np.array(entry), totals, np.zeros_like(totals)
+    found = _sweep(forest, plain(height), state, (level, seed, peak, sides, birth))
+    sides = sides[:found]
+    sides[:, :, 2:] /= sides[:, :, 1:2]
+    fields = (field[:found].copy() for field in (level, seed, peak, sides[:, :, 0]))
+    return Merges(*fields, birth), sides[:, :, 1:]  # type: ignore[call-arg,arg-type]
 
 
 def flood(n_vertices: int, forest: Forest, seeds: Ints) -> tuple[Ints, Ints]:
@@ -136,68 +113,47 @@ def _keep_joining(parent: Ints, first: Ints, second: Ints, order: Ints) -> int:
     return kept
 
 
-_COUNT, _HEIGHT, _NOISE, _MASS = range(4)
-
-
 @jit
 def _sweep(
     forest: Forest,
     height: Floats,
-    last_level: Floats,
-    totals: Floats,
-    state: tuple[Ints, Ints, Ints, Floats, Floats],
-    scoring: Scoring,
-    merges: Merges,
+    state: tuple[Ints, Ints, Ints, Ints, Floats, Floats, Floats],
+    output: tuple[Floats, Ints, Ints, Floats, Floats],
 ) -> int:
     # `above` holds a mode's totals without what joined at the current level, so that the order of
     # edges that tie does not matter. It is 0 for a component that is not yet a mode.
-    parent, seed, peak, roughness, above = state
+    parent, seed, peak, peak_above, last_level, totals, above = state
+    merge_level, merge_seed, merge_peak, merge_sides, birth = output
     found = 0
     for edge in range(len(forest.level)):
         level = forest.level[edge]
         a, b = _root(parent, forest.first[edge]), _root(parent, forest.second[edge])
         for side in (a, b):
-            if last_level[side] > level and totals[side, _COUNT] >= 2:
-                if above[side, _COUNT] == 0:
-                    merges.birth[seed[side]] = last_level[side]
-                for field in range(4):
+            if last_level[side] > level and totals[side, 1] >= 2:
+                if above[side, 1] == 0:
+                    birth[seed[side]] = last_level[side]
+                peak_above[side] = peak[side]
+                for field in range(totals.shape[1]):
                     above[side, field] = totals[side, field]
             last_level[side] = level
-        size_a, size_b = above[a, _COUNT], above[b, _COUNT]
-        if size_a and size_b:
-            depth_a, depth_b = _depth(above[a], level, scoring), _depth(above[b], level, scoring)
-            rank_a, rank_b = size_a**scoring.rank_power, size_b**scoring.rank_power
-            if (depth_a * rank_a, size_a) < (depth_b * rank_b, size_b):
-                a, b, rank_b = b, a, rank_a
-            depth = min(depth_a, depth_b)
-            roughness[a] = max(roughness[a], roughness[b])
-            excess = max(roughness[a] - scoring.usual_roughness, 0.0)
-            noise = (above[a, _NOISE] + above[b, _NOISE]) / (size_a + size_b)
-            significance = depth / (noise + scoring.roughness_share * excess)
-            if significance < 1:
-                roughness[a] = max(roughness[a], depth)
-            merges.level[found], merges.significance[found] = level, significance
-            merges.prominence[found] = rank_b / (1 / significance + 1 / scoring.most_significance)
-            for column, side in enumerate((b, a)):
-                merges.seed[found, column], merges.peak[found, column] = seed[side], peak[side]
-                merges.mass[found, column] = above[side, _MASS]
-            found += 1
-        elif size_b or (not size_a and height[peak[b]] > height[peak[a]]):
+        if (above[b, 1], height[peak[b]]) > (above[a, 1], height[peak[a]]):
             a, b = b, a
+        if above[b, 1]:
+            merge_level[found] = level
+            for column, side in enumerate((b, a)):
+                merge_seed[found, column], merge_peak[found, column] = seed[side], peak_above[side]
+                for field in range(totals.shape[1]):
+                    merge_sides[found, column, field] = above[side, field]
+            found += 1
+            if height[peak_above[b]] > height[peak_above[a]]:
+                peak_above[a] = peak_above[b]
         parent[b] = a
         if height[peak[b]] > height[peak[a]]:
             peak[a] = peak[b]
-        for field in range(4):
+        for field in range(totals.shape[1]):
             totals[a, field] += totals[b, field]
             above[a, field] += above[b, field]
     return found
-
-
-@jit
-def _depth(totals: Floats, level: float, scoring: Scoring) -> float:
-    size = totals[_COUNT]
-    depth = max(totals[_HEIGHT] / size - level, 1e-12) / scoring.depth_unit
-    return depth * size**scoring.size_power * size / (size + scoring.small_size)
 
 
 @jit

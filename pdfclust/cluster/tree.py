@@ -7,8 +7,9 @@ import numpy as np
 from .._base.arrays import Floats, Ints
 from .._base.checks import check_number, check_weights
 from .published import grid_levels
-from .selection import SCORING, Modes, noise_level, rank_modes
-from .sweep import Merges, find_merges, join_at, spanning_forest
+from .selection import Modes
+from .strength import find_modes
+from .sweep import Merges, join_at, spanning_forest
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -64,8 +65,7 @@ def cluster_tree(
         entry = grid_levels(height, count, n_levels)
     forest = spanning_forest(n_vertices, pairs[:, 0], pairs[:, 1], entry[pairs].min(axis=1))
     forest = join_at(n_vertices, forest, entry.min())
-    merges = find_merges(forest, entry, height, mass, count, noise_level(2 * count), SCORING)
-    modes = rank_modes(merges, int(np.argmax(height)))
+    merges, modes = find_modes(forest, entry, height, mass, count)
     label = np.zeros(n_vertices, np.int64)
     label[modes.seed[np.argsort(-height[modes.seed], kind="stable")]] = np.arange(len(modes.seed))
     return as_graph(merges, modes, height, mass, np.arange(n_vertices), label)
@@ -81,7 +81,7 @@ def as_graph(
     children: list[list[int]] = []
     current = {}  # the lowest node so far of each mode that has not ended
     for seed, strength in zip(modes.seed.tolist(), modes.strength.tolist(), strict=True):
-        birth = merges.birth[seed] if np.isfinite(merges.birth[seed]) else height[seed]
+        birth = merges.birth[seed] if len(merges.level) else max(merges.birth.max(), height.min())
         current[seed] = len(nodes)
         nodes.append({"level_high": float(birth), "strength": strength, "label": int(label[seed])})
         children.append([])
