@@ -113,6 +113,14 @@ def test_the_search_gets_true_gradients(conditional, monkeypatch):
     assert len(checked) == 2
 
 
+def test_a_thinned_sample_gets_bandwidths_for_the_whole():
+    z = np.random.default_rng(0).poisson(2, 102_000)
+    rows = np.c_[np.random.default_rng(1).normal(z), z]
+    fitted, (x, z) = JitteredDensity(discrete_features=[1]).fit(rows[2000:]), rows[:2000].T
+    truth = stats.poisson.logpmf(z, 2) + stats.norm.logpdf(x, z)
+    assert abs((truth - fitted.score_samples(rows[:2000])).mean()) < 0.004
+
+
 def test_an_unseen_level_is_rarer_than_any_seen():
     fitted = JitteredDensity().fit(TABLE[["hue"]])
     *seen, unseen = fitted.score_samples(pd.DataFrame({"hue": list("rgbz")}))

@@ -66,9 +66,7 @@ def exceptions(model):
     return {}
 
 
-@parametrize_with_checks(
-    [*NOISELESS, JITTERED[0], JITTERED[1], JITTERED[4]], expected_failed_checks=exceptions
-)
+@parametrize_with_checks(NOISELESS + JITTERED, expected_failed_checks=exceptions)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -49,6 +49,11 @@ def test_regularisation_leaves_pairs_out():
     assert modelled(VineKDE(threshold=0.0, max_trees=1).fit(Z[:300])) == 5
 
 
+def test_a_wide_table_of_noise_is_not_overfitted():
+    rows, new = np.random.default_rng(0).normal(size=(2, 120, 60))
+    assert VineKDE().fit(rows).score(new) > 1.05 * stats.norm.logpdf(new).sum()
+
+
 @pytest.mark.parametrize("noise", [1.0, 0.2], ids=["plain", "sheared"])
 def test_integrates_to_one_and_samples_itself(noise):
     vine = VineKDE().fit(np.c_[Z[:300, 0], Z[:300, 0] + noise * Z[:300, 1]])

@@ -67,10 +67,8 @@ def on_grid(n_rows: int, n_columns: int, n_points: int) -> None:
     points = np.column_stack([axis[at] for axis, at in zip(grid.axes, some, strict=True)])
     expected = np.exp(KDE(width).fit(rows).score_samples(points))
     error = np.abs(grid.density[some] - expected).max() / grid.density.max()
-    size = " x ".join([str(n_points)] * n_columns)
-    print(
-        f"| {n_rows:,} | {size} | {ours * 1e3:.2f} | {peer * 1e3:.2f} | {peer / ours:.1f}x | {error:.0e} |"
-    )
+    size, times = " x ".join([str(n_points)] * n_columns), f"{ours * 1e3:.2f} | {peer * 1e3:.2f}"
+    print(f"| {n_rows:,} | {size} | {times} | {peer / ours:.1f}x | {error:.0e} |")
 
 
 def header(title: str, *names: str) -> None:

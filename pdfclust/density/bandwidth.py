@@ -77,4 +77,4 @@ def distinct_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     if not weights.all():
         values, weights = values[weights > 0], weights[weights > 0]
     first, group = group_rows(values)
-    return values[first], np.bincount(group, weights)
+    return values[first], np.bincount(group, weights).astype(np.float64)

@@ -50,7 +50,8 @@ class KDE(DensityEstimator):
         Weight the rows by a log-linear model of this order (see `cell_weights`). "auto" is 2
         where the columns make a useful table, and None otherwise.
     rtol : float from 0 to 1, default=0.0
-        Largest relative error of a density. 1e-3 is several times faster on large samples.
+        Largest relative error of a density. 1e-3 is several times faster on large samples. An
+        adaptive estimate's pilot has the same tolerance.
     solver : {"ipf", "glm"}, default="ipf"
         How the log-linear model is fitted.
     bins : int, list or dict, optional

@@ -1,10 +1,12 @@
 """A density from kernel margins and a simplified vine of nonparametric pair copulas."""
 
+import math
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.arrays import Floats
@@ -17,12 +19,17 @@ from .base import DensityEstimator, as_generator, varying_columns
 from .kernels import KERNELS
 from .margin import fit_margin
 
-#: Choosing the trees takes time in proportion to the cube of the number of columns.
+#: Choosing a tree can take a test of every pair of columns.
 MAX_COLUMNS = 500
-# A pair is modelled if its rank correlation is this many standard errors from 0: a 5% test.
-_MONOTONE_ERRORS = 1.96
-# Each of the eight curved patterns must pass a stricter test, so that together they add 2%.
-_CURVED_ERRORS = 3.0
+# By default a vine has no more trees than this many tests allow: all of them up to 100 columns.
+_MAX_TESTS = 500_000
+# A pair is modelled if its rank correlation passes a test at this level.
+_TEST_LEVEL = 0.05
+# A needless pair costs about 20 / n in log density. On wide tables the level is lowered, to keep
+# the expected number of those within this many per row.
+_FALSE_PAIRS_PER_ROW = 0.02
+# The eight curved patterns are tested at this fraction of the level each, to add few false pairs.
+_CURVED_SHARE = 0.05
 # Beyond this correlation a pair's ridge is narrower than a step of the copula's 30 x 30 grid.
 _RIDGE_CORRELATION = 0.95
 # Values are pulled in to these quantiles first, so that one remote row makes no ridge.
@@ -48,9 +55,10 @@ class VineKDE(DensityEstimator):
     ----------
     threshold : "auto" or float from 0 to 1, default="auto"
         Pairs whose dependence, on the scale of a rank correlation, is weaker count as independent.
-        "auto" is a 5% test of independence.
+        "auto" is a 5% test of independence, stricter where pairs are many and rows are few.
     max_trees : int, optional
-        Truncate the vine after this many trees.
+        Truncate the vine after this many trees. By default it is whole up to 100 columns, and
+        then ever shorter: 25 trees at 200 columns, and 4 at 500.
     bandwidth_scale : float, default=1.0
         Multiplies the bandwidths of the margins and of the pair copulas.
     n_jobs : int, optional
@@ -172,9 +180,11 @@ class VineKDE(DensityEstimator):
         from pyvinecopulib.families import tll
 
         n_rows, n_columns = uniforms.shape
+        n_pairs = max(math.comb(n_columns, 2), 1)
         error = np.sqrt(counts @ counts) / counts.sum()
-        is_auto = isinstance(self.threshold, str)
-        self.threshold_ = float(min(_MONOTONE_ERRORS * error, 1) if is_auto else self.threshold)
+        level = min(_TEST_LEVEL, _FALSE_PAIRS_PER_ROW * n_rows / n_pairs)
+        monotone, curved = -special.ndtri(np.array([1, _CURVED_SHARE]) * level / 2) * error
+        self.threshold_ = float(min(monotone, 1) if self.threshold == "auto" else self.threshold)
         if n_rows < _FEWEST_ROWS or n_columns == 1:
             return Vinecop.from_dimension(n_columns)
         controls = FitControlsVinecop(
@@ -182,13 +192,13 @@ class VineKDE(DensityEstimator):
             family_set=[tll],
             nonparametric_method="quadratic",
             nonparametric_mult=_COPULA_SMOOTHING * self.bandwidth_scale,
-            trunc_lvl=self.max_trees or n_columns,
+            trunc_lvl=self.max_trees or _MAX_TESTS // n_pairs,
             tree_criterion="custom",
             threshold=self.threshold_,
             weights=counts if counts.min() < counts.max() else np.empty(0),
             num_threads=thread_count(self.n_jobs),
         )
-        controls.tree_criterion_function = partial(_dependence, counts, _CURVED_ERRORS * error)
+        controls.tree_criterion_function = partial(_dependence, counts, curved)
         return Vinecop.from_data(uniforms, controls)
 
     def _check_settings(self) -> None:

@@ -99,7 +99,7 @@ def fit_lattice_kernel(
             _log_likelihood(thinned, folds, modelled, n_jobs), folds, start
         )
         bandwidth = cv.maximise(criterion, folds, start, lowest, highest)
-        bandwidth = np.maximum(bandwidth * undo_thinning(folds, columns), lowest)
+        bandwidth = np.maximum(undo_thinning(bandwidth, folds, columns), lowest)
     return LatticeKernel(values, weights / weights.sum(), columns, supports, bandwidth)
 
 
@@ -116,10 +116,14 @@ def search_bounds(folds: cv.Folds, columns: tuple[Column, ...]) -> tuple[Floats,
     return start, lowest, start * room
 
 
-def undo_thinning(folds: cv.Folds, columns: tuple[Column, ...]) -> Floats:
-    """Each bandwidth's factor from a thinned sample to the whole; discrete ones stay."""
+def undo_thinning(bandwidth: Floats, folds: cv.Folds, columns: tuple[Column, ...]) -> Floats:
+    """Narrow the bandwidths of a thinned sample to suit the whole."""
     is_continuous = np.array([not column.is_discrete for column in columns])
-    return np.where(is_continuous, cv.undo_thinning(folds, is_continuous.sum()), 1.0)
+    factor = cv.undo_thinning(folds, is_continuous.sum())
+    # Bias goes with a wide kernel's squared bandwidth, but with a narrow one's neighbour weight.
+    steps, narrowed = bandwidth[~is_continuous], bandwidth * factor
+    narrowed[~is_continuous] = np.maximum(steps * factor, (steps**-2 - 4 * np.log(factor)) ** -0.5)
+    return narrowed
 
 
 def _log_likelihood(

@@ -182,7 +182,7 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
             return scores, -(errors / variance)[:, None] * slopes @ by_column
 
         best = cv.maximise(criterion, folds, start, lowest, highest)
-        return best[:-1] * undo_thinning(folds, columns), float(best[-1])
+        return undo_thinning(best[:-1], folds, columns), float(best[-1])
 
 
 def _prepare(rows: Floats, weights: Floats) -> _Sample:

@@ -37,7 +37,7 @@ class Support(NamedTuple):
         return self.discount(z) * (self.is_open | ((z >= self.low) & (z <= self.high)))
 
     def kernel_totals(self, centres: Floats, widths: Floats | float, kernel: Kernel) -> Floats:
-        """For each centre, the sum over the values z of share(z) K((z - centre) / width) / width."""
+        """For each centre, the sum over all z of share(z) K((z - centre) / width) / width."""
         widths = np.broadcast_to(widths, centres.shape)
         under = kernel.cdf((self.low - 0.5 - centres) / widths)
         over = kernel.cdf((centres - self.high - 0.5) / widths)

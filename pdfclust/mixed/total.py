@@ -31,7 +31,7 @@ def total_mass(
     n_draws: int,
     random: np.random.Generator,
 ) -> float:
-    """Sum over the discrete columns, and integrate over the rest, the estimate fitted to `points`."""
+    """Sum the estimate fitted to `points` over discrete columns, and integrate over the rest."""
     if not supports:
         return 1.0
     if isinstance(fitted, KernelDensity) and (fitted.kernel, fitted.metric) == (
