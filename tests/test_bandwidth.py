@@ -51,6 +51,12 @@ def test_cv_is_not_fooled_by_a_resample():
     )
 
 
+def test_very_unequal_weights_count_as_few_rows():
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(2000, 2)), rng.lognormal(0, 2, 2000)
+    assert (KDE().fit(X, sample_weight=weights).bandwidth_ > KDE().fit(X).bandwidth_).all()
+
+
 def test_automatic_rules_smooth_equally_under_every_kernel():
     X = np.random.default_rng(0).normal(size=(500, 1))
     x = np.linspace(-2, 2, 30)[:, None]

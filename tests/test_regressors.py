@@ -66,7 +66,7 @@ def test_local_linear_search_gets_true_gradients(monkeypatch):
 
     monkeypatch.setattr(cross_validation, "maximise", check)
     rows = np.c_[X, np.arange(400) % 3]
-    assert LocalLinearRegressor(discrete_features={2: "nominal"}).fit(rows, Y).penalty_ == 0.2
+    assert LocalLinearRegressor(discrete_features={2: "nominal"}).fit(rows, Y).penalty_ == 2
 
 
 @pytest.mark.parametrize("estimator", [None, KDE("cv"), VineKDE()], ids=repr)

@@ -16,17 +16,17 @@ _UNIT_WEIGHT_QUANTILE = 0.1
 
 def normal_reference(values: Floats, weights: Floats) -> Floats:
     """The bandwidths that are best for normal data (R's `h.norm`); 0 for a constant column."""
-    # Frequencies sum to at least Kish's effective size, so that applies to shares alone.
-    shares = weights / weights.sum()
-    size = max(weights.sum(), 1 / (shares @ shares))
+    # Frequencies sum to at least their effective size, so that applies to shares alone.
+    size = max(weights.sum(), effective_size(weights))
     return deviation(values, weights) * normal_factor(size, values.shape[1])
 
 
 def robust_reference(values: Floats, weights: Floats) -> Floats:
     """The normal reference, made safe against outliers, rounding and the scale of the weights."""
+    most = np.inf if is_whole(weights) else effective_size(weights)
     values, weights = distinct_rows(values, weights)
     counts = as_counts(weights)
-    rule = robust_spread(values, counts) * normal_factor(counts.sum(), values.shape[1])
+    rule = robust_spread(values, counts) * normal_factor(min(counts.sum(), most), values.shape[1])
     return np.maximum(rule, lattice_floor(values))
 
 
@@ -62,6 +62,22 @@ def smallest_steps(values: Floats) -> Floats:
 def adaptive_factors(log_pilot: Floats, weights: Floats, alpha: float) -> Floats:
     """Silverman's factors: the pilot density over its geometric mean, to the power -alpha."""
     return np.exp(-alpha * (log_pilot - np.average(log_pilot, weights=weights)))
+
+
+def effective_size(weights: Floats) -> float:
+    """Kish's number of equally weighted rows that would give a mean as precise."""
+    shares = weights / weights.sum()
+    return float(1 / (shares @ shares))
+
+
+def is_whole(numbers: Floats) -> bool:
+    """Whether all are integers."""
+    return bool((numbers == np.rint(numbers)).all())
+
+
+def as_frequencies(weights: Floats) -> Floats:
+    """Whole weights as they are; others, whose scale means nothing, with a mean of 1."""
+    return weights if is_whole(weights) else weights / weights[weights > 0].mean()
 
 
 def as_counts(weights: Floats) -> Floats:

@@ -7,7 +7,14 @@ import numpy as np
 
 from .._base.arrays import Bools, Floats, Ints
 from .._base.moments import quantiles, robust_spread
-from .bandwidth import as_counts, distinct_rows, lattice_floor, normal_factor, smallest_steps
+from .bandwidth import (
+    as_counts,
+    as_frequencies,
+    distinct_rows,
+    lattice_floor,
+    normal_factor,
+    smallest_steps,
+)
 from .kernels import visit_shares
 
 # Larger samples are thinned to these sizes, which caps a search at a few seconds.
@@ -20,6 +27,9 @@ _PRIOR_DEVIATION = 1.0
 # A row is an outlier if its log likelihood is this many IQRs, plus a margin, below the lower
 # quartile: about 6 bandwidths from every other row.
 _OUTLIER_IQRS, _OUTLIER_MARGIN = 3.0, 15.0
+# The margin grows by this much per row, so that true long tails do count. One row just inside it
+# then adds at most half to a squared bandwidth.
+_MARGIN_PER_ROW = 0.25
 # The search stops when a step gains less log likelihood than this, per row.
 _TOLERANCE = 1e-5
 _MAX_STEPS = 60
@@ -57,11 +67,6 @@ def make_folds(values: Floats, weights: Floats, is_discrete: Bools) -> Folds:
     return Folds(values, weights, held_out, kept, (1 + copies).sum(), len(values) / n_distinct)
 
 
-def as_frequencies(weights: Floats) -> Floats:
-    """Whole weights as they are; others, whose scale means nothing, with a mean of 1."""
-    return weights if (weights == np.rint(weights)).all() else weights / weights[weights > 0].mean()
-
-
 def start_bandwidth(folds: Folds) -> Floats:
     """The robust normal reference; 1 for a constant column, where any value does."""
     spread = robust_spread(folds.values, as_counts(folds.weights))
@@ -95,7 +100,7 @@ def without_outliers(log_likelihood: Criterion, folds: Folds, start: Floats) -> 
     """Put a soft floor under the likelihoods, so that a remote row cannot widen the kernels."""
     scores, weights = log_likelihood(np.log(start))[0], folds.weights[folds.held_out]
     low, high = quantiles(scores, weights, [0.25, 0.75])
-    floor = low - _OUTLIER_IQRS * (high - low) - _OUTLIER_MARGIN
+    floor = low - _OUTLIER_IQRS * (high - low) - _OUTLIER_MARGIN - _MARGIN_PER_ROW * len(scores)
 
     def floored(log_bandwidth: Floats) -> tuple[Floats, Floats]:
         scores, gradients = log_likelihood(log_bandwidth)

@@ -14,7 +14,7 @@ from .._base.checks import check_number, check_training_rows
 from .._base.compiled import jit_vectorised, plain
 from .._base.moments import deviation, quantiles
 from .._base.threads import run_chunks, thread_count
-from .bandwidth import as_counts, distinct_rows
+from .bandwidth import as_counts, distinct_rows, effective_size
 from .base import DensityEstimator, as_generator, varying_columns
 from .kernels import KERNELS
 from .margin import fit_margin
@@ -181,7 +181,7 @@ class VineKDE(DensityEstimator):
 
         n_rows, n_columns = uniforms.shape
         n_pairs = max(math.comb(n_columns, 2), 1)
-        error = np.sqrt(counts @ counts) / counts.sum()
+        error = effective_size(counts) ** -0.5
         level = min(_TEST_LEVEL, _FALSE_PAIRS_PER_ROW * n_rows / n_pairs)
         monotone, curved = -special.ndtri(np.array([1, _CURVED_SHARE]) * level / 2) * error
         self.threshold_ = float(min(monotone, 1) if self.threshold == "auto" else self.threshold)

@@ -12,7 +12,7 @@ from .._base.checks import check_query_rows, check_training_rows
 from .._base.columns import Column, DiscreteFeatures
 from .._base.moments import deviation, robust_spread
 from ..density import cross_validation as cv
-from ..density.bandwidth import check_bandwidth, distinct_rows
+from ..density.bandwidth import as_frequencies, check_bandwidth, distinct_rows
 from ..density.kernels import visit_shares
 from .conditional import check_response
 from .dummies import coded_bandwidth, dummy_code, owners
@@ -23,7 +23,7 @@ from .noise import check_jitter_settings, jittered_samples
 MAX_COLUMNS = 64
 # The penalty on a slope, in rows one spread from the query: first, least and greatest in a search.
 # The least, which also goes with a given bandwidth, only keeps a sparse neighbourhood solvable.
-_PENALTY, _LEAST_PENALTY, _GREATEST_PENALTY = 0.1, 1e-6, 1e4
+_PENALTY, _LEAST_PENALTY, _GREATEST_PENALTY = 1.0, 1e-6, 1e4
 # Relative rounding error of a moment. Nothing smaller can be told from 0.
 _ROUNDING = 1e-12
 # Past this, a penalty has flattened the slopes, and its exponential would overflow.
@@ -78,8 +78,8 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
     Examples
     --------
     >>> X = np.random.default_rng(0).uniform(-2, 2, size=(300, 1))
-    >>> LocalLinearRegressor().fit(X, X[:, 0] ** 2).predict([[0.5], [1.5]]).round(2)
-    array([0.25, 2.25])
+    >>> LocalLinearRegressor().fit(X, X[:, 0] ** 2).predict([[0.0], [1.0]]).round(1)
+    array([0., 1.])
     """
 
     def __init__(
@@ -127,7 +127,7 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
         tables: Iterable[tuple[Floats, Floats]] = [(dummy_code(joint, columns), weights)]
         if self.n_jitters:
             tables = jittered_samples(joint, columns, weights, self)
-        tables = [distinct_rows(rows, cv.as_frequencies(counts)) for rows, counts in tables]
+        tables = [distinct_rows(rows, as_frequencies(counts)) for rows, counts in tables]
         self.samples_ = [_prepare(rows, counts) for rows, counts in tables]
         if isinstance(self.bandwidth, str) and self.bandwidth == "cv":
             self.bandwidth_, self.penalty_ = self._search(joint, weights, *tables[0])

@@ -10,6 +10,7 @@ from scipy import special, stats
 from .._base.arrays import Floats, Ints
 from .._base.checks import check_number, check_table
 from .._base.columns import Column, DiscreteFeatures
+from ..density.bandwidth import is_whole
 from ..density.base import as_generator
 from .dummies import count_dummies, dummy_code, owners
 
@@ -133,7 +134,7 @@ def jittered_samples(
     A row's noise depends neither on the order of the rows nor on the names of nominal levels.
     `settings` is an estimator with `theta`, `nu`, `n_jitters` and `random_state`.
     """
-    if (weights == np.rint(weights)).all() and weights.sum() <= max(len(weights), _MAX_REPEATED):
+    if is_whole(weights) and weights.sum() <= max(len(weights), _MAX_REPEATED):
         values = values.repeat(weights.astype(np.int64), axis=0)
         weights = np.ones(len(values))
     values, weights = values[weights > 0], weights[weights > 0]
