@@ -62,12 +62,15 @@ def bounded(n_rows: int, n_columns: int, n_subset: int) -> None:
 def on_grid(n_rows: int, n_columns: int, n_points: int) -> None:
     rows, width = normal_rows(n_rows, n_columns)
     ours, grid = timed(lambda: KDE(width).fit(rows).grid(n_points=n_points), 15)
+    fitted = KDE(width).fit(rows)
+    alone, _ = timed(lambda: fitted.grid(n_points=n_points), 15)
     peer, _ = timed(lambda: FFTKDE(bw=width).fit(rows).evaluate(n_points), 15)
     some = tuple(np.random.default_rng(0).integers(n_points, size=(n_columns, 300)))
     points = np.column_stack([axis[at] for axis, at in zip(grid.axes, some, strict=True)])
-    expected = np.exp(KDE(width).fit(rows).score_samples(points))
+    expected = np.exp(fitted.score_samples(points))
     error = np.abs(grid.density[some] - expected).max() / grid.density.max()
-    size, times = " x ".join([str(n_points)] * n_columns), f"{ours * 1e3:.2f} | {peer * 1e3:.2f}"
+    size = " x ".join([str(n_points)] * n_columns)
+    times = " | ".join(f"{seconds * 1e3:.2f}" for seconds in (alone, ours, peer))
     print(f"| {n_rows:,} | {size} | {times} | {peer / ours:.1f}x | {error:.0e} |")
 
 
@@ -90,7 +93,8 @@ def main() -> None:
     header(f"Sums with rtol={RTOL}", "Rows and queries", "Columns", "KDE (s)", peer, *rest)
     for n_columns in (2, 3, 5):
         bounded(n_rows, n_columns, n_subset)
-    header("Grids", "Rows", "Grid", "KDE (ms)", "FFTKDE (ms)", "Speed-up", "Error over the peak")
+    times = "grid alone (ms)", "fit and grid (ms)", "FFTKDE (ms)"
+    header("Grids", "Rows", "Grid", *times, "Speed-up with fit", "Error over the peak")
     for n_rows in (1000,) if quick else (1000, 100_000, 1_000_000):
         on_grid(n_rows, 1, 1024)
         on_grid(n_rows, 2, 256)
