@@ -86,7 +86,11 @@ def test_unimodal_counts(shape, dtype):
     X = np.random.default_rng(0).binomial(6, 0.4, shape).astype(dtype)
     assert not labels(X).any()
     assert not labels(pd.DataFrame(X)).any()
-    assert not labels(np.log1p(X)).any()
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+def test_unimodal_counts_on_a_log_scale(d):
+    assert not labels(np.log1p(np.random.default_rng(0).binomial(6, 0.4, (2000, d)))).any()
 
 
 def test_bimodal_counts():

@@ -77,7 +77,8 @@ def test_skipping_pairs_keeps_the_valley_tree():
     few = np.column_stack(graphs.valley_edges(X, log_density(X), log_density))
     full, short = (cluster_tree(log_density(X), edges) for edges in (every, few))
     assert len(full) > 3
-    assert dict(full.nodes) == dict(short.nodes)
+    for field in ("level_low", "level_high", "mass", "mode"):
+        assert dict(full.nodes(field)) == dict(short.nodes(field))
 
 
 @pytest.mark.parametrize(

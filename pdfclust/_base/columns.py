@@ -39,6 +39,8 @@ class Column:
 
 def as_table(X: Any) -> pd.DataFrame | np.ndarray:
     """Return a non-empty DataFrame or 2-D array, with the values as they were given."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f":
+        return X  # scikit-learn's check would be a tenth of a small fit
     if not isinstance(X, pd.DataFrame) and hasattr(X, "columns") and hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if not isinstance(X, pd.DataFrame):

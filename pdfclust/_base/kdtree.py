@@ -20,9 +20,11 @@ class KDTree(NamedTuple):
     upper: Floats
 
 
-def build_tree(points: Floats, leaf_size: int = 64) -> KDTree:
+def build_tree(points: Floats, leaf_size: int | None = None) -> KDTree:
     """Halve the points along their widest column until at most `leaf_size` are left."""
     n_points, n_columns = points.shape
+    # The more columns, the less a box excludes, and the more a long scan pays.
+    leaf_size = leaf_size or min(12 * n_columns, 256)
     n_nodes = 2 ** (int(np.ceil(np.log2(max(n_points / leaf_size, 1)))) + 1) - 1
     order = np.arange(n_points)
     start, stop = np.zeros(n_nodes, np.int64), np.full(n_nodes, n_points)

@@ -11,14 +11,23 @@ from .._base.kdtree import build_tree
 from . import categories
 from .landscape import Density, Landscape
 from .neighbours import find_neighbours, neighbour_forest
-from .sample import Sample, draw_sample, even_noise, spread_atoms, spread_ties, standard_space
+from .sample import (
+    ALL_KEPT,
+    DistinctRows,
+    draw_samples,
+    even_noise,
+    order_on_curve,
+    spread_atoms,
+    spread_ties,
+    standard_space,
+)
 from .space import Space, local_scales
 from .strength import find_modes
 from .sweep import spanning_forest
 from .weighting import weigh_cells
 
 # A kernel's width over the radius of its neighbourhood, up to 1000 points.
-_WIDTH = 0.65
+_WIDTH = 0.7
 # The points under a kernel grow as this power of their number, so that the noise falls.
 _SMOOTHING_GROWTH = 0.4
 # Far below the noise of the estimate, and lets large sums skip distant kernels.
@@ -26,6 +35,8 @@ _RTOL = 1e-3
 # In the tree a point counts at most this many times its neighbours' usual weight: one heavy row
 # is not evidence of a mode.
 _HEAVIEST = 4.0
+# With fewer points than this per cluster found, others may have been missed: the sample grows.
+_POINTS_PER_CLUSTER = 100
 # Columns that cannot separate clusters count this much less in distances.
 _IDLE_SHRINKAGE = 6.0
 # Below the first, idle columns do little harm; above the second, testing all pairs is too slow.
@@ -35,18 +46,29 @@ _SCREENED_POINTS = 4000
 
 def fit_adaptive(
     values: Floats, weights: Floats, columns: tuple[Column, ...], settings: Any
-) -> tuple[Landscape, Sample]:
+) -> tuple[Landscape, DistinctRows]:
     """Build the landscape of checked rows, under the settings of a `PDFCluster`."""
-    space = standard_space(values, weights, columns)
-    space = categories.with_level_ranks(space, values, weights, columns)
+    standard = standard_space(values, weights, columns)
+    standard = categories.with_level_ranks(standard, values, weights, columns)
     smallest_share = (settings.min_cluster_size or weights.sum()) / weights.sum()
-    sample = draw_sample(values, weights, space, smallest_share, settings.n_jobs)
-    ranked = space.place(values[sample.row])
-    space, points = _learn_space(space, values[sample.row], sample.mass)
-    points, source = spread_atoms(points, sample.mass)
-    row, mass = sample.row[source], (sample.mass / np.bincount(source))[source]
+    distinct = order_on_curve(values, weights, standard, settings.n_jobs)
+    for row, mass in draw_samples(values, distinct, standard, smallest_share):
+        landscape, is_resolved = _survey(values, row, mass, standard, settings)
+        if is_resolved:
+            break
+    return landscape, distinct
 
-    discrete = np.arange(ranked.shape[1]) >= len(space.numeric)
+
+def _survey(
+    values: Floats, row: Ints, mass: Floats, standard: Space, settings: Any
+) -> tuple[Landscape, bool]:
+    """Build the landscape of one sample, and say whether the sample is large enough for it."""
+    ranked = standard.place(values[row])
+    space, points = _learn_space(standard, values[row], ranked, mass)
+    points, source = spread_atoms(points, mass)
+    row, mass = row[source], (mass / np.bincount(source))[source]
+
+    discrete = np.arange(ranked.shape[1]) >= len(standard.numeric)
     cell_weight, order = weigh_cells(ranked[source], mass, discrete, settings, quick=True)
     kernel_weights = cell_weight * mass / (cell_weight @ mass)
     log_volume = float(np.log(space.scale).sum())
@@ -62,45 +84,47 @@ def fit_adaptive(
     height = tree_height = density.log_at(points, settings.n_jobs)
     if geometry is not None:
         if mass.max() > _HEAVIEST * mass.min():
-            tame = np.minimum(_HEAVIEST * np.median(mass[neighbours.index], axis=1) / mass, 1)
+            tame = np.minimum(_HEAVIEST * np.median(mass[neighbours.others], axis=1) / mass, 1)
             tamed = density._replace(weights=kernel_weights * tame)
             tree_height = tamed.log_at(points, settings.n_jobs)
-        forest = neighbour_forest(points, neighbours, tree_height, geometry.depth_unit)
+        forest = neighbour_forest(points, neighbours, tree_height, geometry)
     merges, modes = find_modes(forest, tree_height, tree_height, mass, np.ones(n_points), geometry)
     depth_unit = 1.0 if geometry is None else geometry.depth_unit
     landscape = Landscape(
         space, density, row, mass, cell_weight, order, height, depth_unit, forest, merges, modes
     )
-    return landscape, sample
+    is_crowded = modes.n_clear * _POINTS_PER_CLUSTER > n_points
+    return landscape, n_points < ALL_KEPT or not (is_crowded or neighbours.are_clumped())
 
 
-def _learn_space(space: Space, rows: Floats, mass: Floats) -> tuple[Space, Floats]:
-    """Score the categories and scale the columns; return the space and the jittered points."""
-    ranked = space.place(rows)
-    n_points, n_numeric = len(ranked), len(space.numeric)
+def _learn_space(space: Space, rows: Floats, ranked: Floats, mass: Floats) -> tuple[Space, Floats]:
+    """Score the categories and scale the columns; return the space and the jittered points.
+
+    `ranked` holds the rows in the given space, where categories are still ranks.
+    """
+    n_points, n_numeric = len(rows), len(space.numeric)
     rng = np.random.default_rng(0)  # picks by position in the sample, whose order is canonical
-    points = spread_ties(ranked[:, :n_numeric], even_noise(n_points, n_numeric))
+    jitter = spread_ties(ranked[:, :n_numeric])
     is_idle = np.zeros(n_numeric, bool)
     if len(space.categorical) or _SCREENED_COLUMNS[0] <= n_numeric <= _SCREENED_COLUMNS[1]:
-        ranks: Ints = ranked[:, n_numeric:].astype(np.int64)
+        numbers, ranks = ranked[:, :n_numeric] + jitter, ranked[:, n_numeric:].astype(np.int64)
         some = rng.permutation(n_points)[:_SCREENED_POINTS]
         shares = mass[some] / mass[some].sum()
         counts = shares / (shares @ shares)  # they sum to Kish's effective size
-        association = categories.measure_association(points[some], ranks[some], counts)
-        has_valley = categories.has_valley(points)
+        association = categories.measure_association(numbers[some], ranks[some], counts)
+        has_valley = categories.has_valley(numbers)
         if has_valley.any() or association.residuals.any():  # else no column is better than another
             is_idle = association.is_independent[:n_numeric] & ~has_valley
         if len(space.categorical):
             space, blur = categories.score_levels(space, association, counts.sum())
-            scores = space.place(rows)[:, n_numeric:][:, : space.scores.shape[1]]
-            noise = even_noise(n_points, n_numeric + scores.shape[1])[:, n_numeric:]
-            points = np.column_stack([points, scores + blur * ndtri(noise)])
-            is_idle = np.r_[is_idle, np.zeros(scores.shape[1], bool)]
-    if not points.shape[1]:
+            noise = even_noise(n_points, n_numeric + space.scores.shape[1])[:, n_numeric:]
+            jitter = np.column_stack([jitter, blur * ndtri(noise)])
+            is_idle = np.r_[is_idle, np.zeros(noise.shape[1], bool)]
+    if not jitter.shape[1]:  # no column tells any rows apart
         return space, even_noise(n_points, 1) - 0.5
-    if is_idle.all():
-        is_idle[:] = False
-    scales = np.ones(points.shape[1])
-    scales[~is_idle] = local_scales(points[:, ~is_idle], rng)
-    scales[is_idle] = _IDLE_SHRINKAGE * max(1.0, (scales[~is_idle]).max())
-    return space.stretched(scales), points / scales
+    scales = np.full(len(is_idle), _IDLE_SHRINKAGE)
+    if not is_idle.all():
+        scales[~is_idle] = local_scales((space.place(rows) + jitter)[:, ~is_idle], rng)
+        scales[is_idle] *= max(1.0, scales[~is_idle].max())
+    space = space.stretched(scales)
+    return space, space.place(rows) + jitter / scales

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.arrays import Bools, Floats, Ints
+from .._base.compiled import plain
 from .._base.kdtree import build_tree, nearest
 from .._base.threads import run_chunks
 from .landscape import Landscape
-from .sample import Sample
+from .sample import DistinctRows
 
 # A point is background below this share of its cluster's median density: 5% of a normal in 2-D.
 _BACKGROUND_SHARE = 0.1
@@ -73,7 +74,7 @@ def locate(landscape: Landscape, values: Floats, n_jobs: int | None) -> tuple[In
 
 def row_densities(
     landscape: Landscape,
-    sample: Sample,
+    distinct: DistinctRows,
     values: Floats,
     point: Ints,
     *,
@@ -84,19 +85,19 @@ def row_densities(
 
     Unless `exact`, a row takes the density of its nearest point.
     """
-    densest, counted = landscape.row.copy(), sample.distinct[sample.is_counted]
+    densest, counted = landscape.row.copy(), distinct.counted()[0]
     if not exact:
         strays = point[densest] != np.arange(len(densest))  # jitter took them from their own row
         if strays.any():
             densest[point[counted]] = counted
         return landscape.height[point], np.where(strays, densest, landscape.row)
-    rows, own = landscape.space.place(values[sample.distinct]), point[sample.distinct]
+    rows, own = landscape.space.place(values[distinct.row]), point[distinct.row]
     heights, moved = landscape.height[own], (rows != landscape.density.points[own]).any(axis=1)
     if moved.any():
         heights[moved] = landscape.density.log_at(rows[moved], n_jobs)
-    rising = counted[np.argsort(heights[sample.is_counted].round(9), kind="stable")]
+    rising = counted[np.argsort(heights[distinct.mass > 0].round(9), kind="stable")]
     densest[point[rising]] = rising
-    return heights[sample.group], densest
+    return heights[distinct.group], densest
 
 
 def probabilities(
@@ -122,7 +123,7 @@ def probabilities(
         found, squares = nearest(tree, queries, min(_NEAREST_VOTERS, len(cluster)), 1)
         terms = votes[found] * np.exp(-_VOTE_DECAY * squares / squares[:, -1:].clip(1e-300))
         cells = np.arange(stop - start)[:, None] * n_clusters + cluster[found]
-        sums = np.bincount(cells.ravel(), terms.ravel(), (stop - start) * n_clusters)
+        sums = plain(np.bincount(cells.ravel(), terms.ravel(), (stop - start) * n_clusters))
         result[start:stop] = _put_on_top(sums.reshape(-1, n_clusters), labels[start:stop])
 
     cost = _search_cost(landscape.density.points) + 2000 + 10 * n_clusters

@@ -42,7 +42,7 @@ class Association(NamedTuple):
 def with_level_ranks(
     space: Space, values: Floats, weights: Floats, columns: tuple[Column, ...]
 ) -> Space:
-    """Add an axis per unordered column, on which levels are ranked by their rows, not their codes."""
+    """Add an axis per unordered column, ranking its levels by their rows and not their codes."""
     positions = np.flatnonzero([column.is_unordered for column in columns])
     if not len(positions):
         return space

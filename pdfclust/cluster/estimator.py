@@ -1,6 +1,6 @@
 """`PDFCluster`: checks its input, runs a recipe, and cuts the tree."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -200,11 +200,11 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)  # a fit that fails must not leave a mix of old and new
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
-        landscape, sample = _RECIPES[self.recipe](values, weights, self.columns_, self)
+        landscape, distinct = _RECIPES[self.recipe](values, weights, self.columns_, self)
         point, is_remote = locate(landscape, values, self.n_jobs)
-        is_small = len(sample.distinct) <= ALL_KEPT or self.recipe == "published"
+        is_small = len(distinct.row) <= ALL_KEPT or self.recipe == "published"
         self.log_density_, row = row_densities(
-            landscape, sample, values, point, exact=is_small, n_jobs=self.n_jobs
+            landscape, distinct, values, point, exact=is_small, n_jobs=self.n_jobs
         )
         self._landscape = landscape._replace(row=row)
         self._point, self._is_remote, self._point_values = point, is_remote, values[row]
@@ -234,23 +234,22 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         check_is_fitted(self, "log_density_")
         min_cluster_size = self.min_cluster_size if min_cluster_size is None else min_cluster_size
         _check_cut(n_clusters, min_cluster_size)
-        landscape, grown = self._landscape, {}
+        landscape = self._landscape
 
-        def grow(seeds: Ints) -> tuple[Ints, Ints]:
-            if grown.get("seeds") != seeds.tobytes():
-                label, core = flood(len(landscape.row), landscape.forest, seeds)
-                if self.recipe == "published":
-                    label = allocate_in_stages(landscape, core, self)
-                grown.update(seeds=seeds.tobytes(), result=(label, core))
-            return grown["result"]
+        @lru_cache(maxsize=1)  # the last seeds tried are usually the ones chosen
+        def grow(*seeds: int) -> tuple[Ints, Ints]:
+            label, core = flood(len(landscape.row), landscape.forest, np.array(seeds))
+            if self.recipe == "published":
+                label = allocate_in_stages(landscape, core, self)
+            return label, core
 
         def large_enough(seeds: Ints) -> bool:
-            smallest = np.bincount(grow(seeds)[0], self._held).min()
+            smallest = np.bincount(grow(*seeds)[0], self._held).min()
             return bool(smallest > 0 and smallest >= (min_cluster_size or 0))
 
         seeds = choose_seeds(landscape.modes, n_clusters, large_enough)
         row_height = np.where(self._held > 0, self.log_density_[landscape.row], -np.inf)
-        self._partition = partition = number_clusters(landscape, row_height, seeds, *grow(seeds))
+        self._partition = partition = number_clusters(landscape, row_height, seeds, *grow(*seeds))
         self.n_clusters, self.min_cluster_size = n_clusters, min_cluster_size
         self.n_clusters_, self.strengths_ = len(seeds), partition.strength
         self.labels_ = self._labels(self._point, self._is_remote)
@@ -258,7 +257,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         self.modes_ = self._point_values[partition.peak]
         if any(column.levels is not None for column in self.columns_):
             self.modes_ = decode(self.modes_, self.columns_).to_numpy(dtype=object)
-        vars(self).pop("tree_", None)
+        self.__dict__.pop("tree_", None)
         return self
 
     @cached_property

@@ -23,6 +23,11 @@ _LENGTH_PENALTY = 1.0
 _SHARING_PENALTY = 1.4
 # The local estimate of the dimension is noisy, so it shows a line only below this.
 _LINE_BELOW = 1.4
+# The likeness to a line from which it may break, and the alignment of neighbours at a break.
+_ON_LINE, _ONE_SIDED = 0.15, 0.98
+# A jump in distance of this many times the mean comes to 2% of random points; to this share of
+# them it means clumps.
+_CLUMP_JUMP, _CLUMPED_SHARE = 7.0, 0.15
 # Points tried when looking for the closest approach of unconnected parts.
 _PROBES = 192
 
@@ -30,12 +35,12 @@ _PROBES = 192
 class Neighbours(NamedTuple):
     """Each point's nearest other points, nearest first."""
 
-    index: Ints
+    others: Ints
     distance: Floats
 
     @property
     def n_smoothing(self) -> int:
-        return max(1, self.index.shape[1] * _SMOOTHING // _SHARED)
+        return max(1, self.others.shape[1] * _SMOOTHING // _SHARED)
 
     def radius(self) -> Floats:
         """The root mean square distance to the smoothing neighbours."""
@@ -43,25 +48,32 @@ class Neighbours(NamedTuple):
         return np.sqrt(np.einsum("ij,ij->i", near, near) / self.n_smoothing)
 
     def geometry(self, n_axes: int) -> Geometry:
-        """Estimate the intrinsic dimension (Levina and Bickel 2004), overall and near each point."""
+        """Estimate the intrinsic dimension (Levina and Bickel 2004), overall and at each point."""
         log = np.log(self.distance[:, : max(self.n_smoothing, 2)])
         inverse = (log[:, -1:] - log) @ np.full(log.shape[1], 1 / max(log.shape[1] - 1, 1))
         dimension = float(np.clip(1 / max(inverse.mean(), 1e-9), 1, n_axes))
-        local = 1 / self.smooth(inverse, self.index.shape[1]).clip(1e-9)
+        local = 1 / self.smooth(inverse, self.others.shape[1]).clip(1e-9)
         line_likeness = np.maximum(_LINE_BELOW - local, 2 - dimension).clip(0, 1)
         # Kernels in n_axes coordinates exaggerate the slopes of data of lower dimension, and the
         # log density of any cluster ranges as the root of its dimension.
         depth_unit = n_axes / dimension * np.sqrt(max(dimension / 2, 1))
-        return Geometry(self.index, dimension, line_likeness, depth_unit)
+        return Geometry(self.others, dimension, line_likeness, depth_unit)
+
+    def are_clumped(self) -> bool:
+        """Whether many points lie in separate groups that are smaller than a neighbourhood."""
+        some = self.distance[:: len(self.distance) // 1000 + 1]
+        # For points scattered at random these are exponential, all with the same mean.
+        jumps = np.diff(np.log(some), axis=1) * np.arange(1, some.shape[1])
+        return bool(np.mean(jumps.max(axis=1) > _CLUMP_JUMP * jumps.mean()) > _CLUMPED_SHARE)
 
     def smooth(self, values: Floats, k: int) -> Floats:
         """Average each point's value with those of its `k` nearest."""
-        near = self.index[:, :k]
+        near = self.others[:, :k]
         return (values + values[near] @ np.ones(near.shape[1])) / (1 + near.shape[1])
 
 
 def find_neighbours(tree: KDTree, n_jobs: int | None) -> Neighbours:
-    """Neighbours of two or more points; fewer in a small sample, where 24 would span clusters."""
+    """Each point's neighbours; fewer in a small sample, where 24 would span clusters."""
     n_points = len(tree.order)
     k = min(_SHARED, max(n_points // 5, 3), n_points - 1)
     found, squares = nearest(tree, tree.coordinates.T, k + 1, n_jobs)  # in cache-friendly order
@@ -71,25 +83,33 @@ def find_neighbours(tree: KDTree, n_jobs: int | None) -> Neighbours:
 
 
 def neighbour_forest(
-    points: Floats, neighbours: Neighbours, height: Floats, depth_unit: float
+    points: Floats, neighbours: Neighbours, height: Floats, geometry: Geometry
 ) -> Forest:
-    """The spanning tree of the level sets; `depth_unit` converts penalties to heights."""
-    n_points, k = neighbours.index.shape
+    """The spanning tree of the level sets."""
+    n_points, k = neighbours.others.shape
     n_edges = min(k, max(k * _EDGES // _SHARED, 2))
     usual_rank = max(n_edges * _USUAL_EDGE // _EDGES, 1)
     log_usual = neighbours.smooth(np.log(neighbours.distance[:, usual_rank - 1]), usual_rank + 1)
 
     def levels(first: Ints, second: Ints, length: Floats) -> Floats:
         shared = np.empty(len(first))
-        _count_shared(neighbours.index, first, second, np.full(n_points, -1), shared)
+        _count_shared(neighbours.others, first, second, np.full(n_points, -1), shared)
         excess = np.log(length) - (log_usual[first] + log_usual[second]) / 2
         drop = _LENGTH_PENALTY * np.maximum(excess, 0) - _SHARING_PENALTY * np.log(shared / (k + 2))
         # The last term lets the shorter of two otherwise equal edges come first.
         drop += 1e-6 * np.maximum(excess + 40, 1)
-        return np.minimum(height[first], height[second]) - depth_unit * drop
+        return np.minimum(height[first], height[second]) - geometry.depth_unit * drop
 
-    first, second = np.arange(n_points).repeat(n_edges), neighbours.index[:, :n_edges].ravel()
-    level = levels(first, second, neighbours.distance[:, :n_edges].ravel())
+    # Beside a chance gap in a line, a point's nearest few all lie on one side. Join such ends.
+    on_line = np.flatnonzero(geometry.line_likeness > _ON_LINE)
+    offsets = points[neighbours.others[on_line, :n_edges]] - points[on_line, None]
+    pull = np.linalg.norm(offsets.sum(axis=1), axis=1)
+    ends = on_line[pull > _ONE_SIDED * neighbours.distance[on_line, :n_edges].sum(axis=1)]
+    is_edge = np.zeros((n_points, k), bool)
+    is_edge[ends] = np.isin(neighbours.others[ends], ends, kind="table")
+    is_edge[:, :n_edges] = True
+    first, second = np.flatnonzero(is_edge) // k, neighbours.others[is_edge]
+    level = levels(first, second, neighbours.distance[is_edge])
     forest = spanning_forest(n_points, first, second, level)
     if len(forest.level) == n_points - 1:
         return forest
@@ -114,7 +134,7 @@ def _count_shared(index: Ints, first: Ints, second: Ints, seen_by: Ints, shared:
 
 
 def _bridges(points: Floats, part: Ints) -> tuple[Ints, Ints]:
-    """Short edges that connect the parts: a spanning tree of some probes, each edge then tightened."""
+    """Short edges that connect the parts: a spanning tree of some probes, then tightened."""
     members = np.argsort(part, kind="stable")
     bounds = np.r_[0, np.cumsum(np.bincount(part))]
     probes = np.union1d(bounds[:-1], np.arange(0, len(part), len(part) // _PROBES + 1))

@@ -7,12 +7,11 @@ import numpy as np
 from .._base.arrays import Floats, Ints
 from .._base.columns import Column
 from .._base.moments import deviation, interpolated_quantiles
-from .._base.rows import group_rows
 from ..density.bandwidth import adaptive_factors, normal_reference
 from ..density.kernels import log_kernel_sum
 from . import graphs
 from .landscape import Density, Landscape
-from .sample import Sample
+from .sample import DistinctRows
 from .space import Space
 from .strength import find_modes
 from .sweep import join_at, spanning_forest
@@ -28,17 +27,15 @@ _NARROWEST = 1e-4
 
 def fit_published(
     values: Floats, weights: Floats, columns: tuple[Column, ...], settings: Any
-) -> tuple[Landscape, Sample]:
+) -> tuple[Landscape, DistinctRows]:
     """Build the landscape of checked rows, under the settings of a `PDFCluster`."""
     if unordered := [column.name for column in columns if column.kind == "nominal"]:
         raise ValueError(
             f"The published recipe takes numeric columns only, but {unordered} are nominal. "
             "Use PDFCluster(), or leave them out."
         )
-    distinct, group = group_rows(values)
-    mass = np.bincount(group, weights)
-    is_counted = mass > 0
-    row, mass = distinct[is_counted], mass[is_counted]
+    distinct = DistinctRows.find(values, weights)
+    row, mass = distinct.counted()
     if len(row) > MAX_ROWS:
         raise ValueError(
             f"The published recipe takes time in proportion to the square of the rows, and "
@@ -83,7 +80,7 @@ def fit_published(
     landscape = Landscape(
         space, density, row, mass, cell_weight, order, height, 1.0, forest, merges, modes
     )
-    return landscape, Sample(row, mass, distinct, is_counted, group)
+    return landscape, distinct
 
 
 def grid_levels(height: Floats, count: Floats, n_levels: int) -> Floats:

@@ -4,13 +4,14 @@ They are the distinct rows, thinned evenly if there are many, and with tied valu
 Everything here goes by value, so the order of the rows does not matter.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Bools, Floats, Ints
+from .._base.arrays import Floats, Ints
 from .._base.columns import Column
-from .._base.compiled import jit
+from .._base.compiled import jit, plain
 from .._base.kdtree import build_tree, nearest
 from .._base.moments import quantiles
 from .._base.rows import group_rows
@@ -21,7 +22,7 @@ from .space import Space
 #: Up to this many distinct rows all are kept; beyond it the sample grows as the fourth root.
 ALL_KEPT = 6000
 #: The sample grows to give a cluster of `min_cluster_size` this many points, up to the most.
-_POINTS_PER_CLUSTER = 20
+_POINTS_IN_SMALLEST = 20
 _MOST_POINTS = 200_000
 # However heavy its lightest cells, a table of counts is worth this many observations.
 _FEWEST_ON_LATTICE = 500
@@ -34,14 +35,22 @@ _MOST_ATOM_COPIES = 40
 _CURVE_BITS, _TIE_BITS = 40, 23
 
 
-class Sample(NamedTuple):
-    """Points, of which several may stand for one row."""
+class DistinctRows(NamedTuple):
+    """A table's distinct rows, in an order set by their values."""
 
-    row: Ints  # the table row behind each point
-    mass: Floats  # sums to the table's weight
-    distinct: Ints  # one table row per distinct row
-    is_counted: Bools  # whether each of those has any weight
+    row: Ints  # one table row for each
+    mass: Floats  # its total weight, which may be 0
     group: Ints  # the distinct row that each table row is
+
+    @classmethod
+    def find(cls, values: Floats, weights: Floats, key: Ints | None = None) -> "DistinctRows":
+        row, group = group_rows(values, key)
+        return cls(row, plain(np.bincount(group, weights)), group)
+
+    def counted(self) -> tuple[Ints, Floats]:
+        """The rows that have any weight, and that weight."""
+        kept = slice(None) if self.mass.all() else self.mass > 0
+        return self.row[kept], self.mass[kept]
 
 
 def standard_space(values: Floats, weights: Floats, columns: tuple[Column, ...]) -> Space:
@@ -59,14 +68,10 @@ def standard_space(values: Floats, weights: Floats, columns: tuple[Column, ...])
     return Space.of_numbers(np.array(numeric, np.int64), np.array(centre), np.array(scale))
 
 
-def draw_sample(
-    values: Floats, weights: Floats, space: Space, smallest_share: float, n_jobs: int | None
-) -> Sample:
-    """Pick rows evenly along a space-filling curve, in proportion to their weight.
-
-    `space` must tell apart any two rows that differ. A cluster with `smallest_share` of the weight
-    gets enough points to be seen.
-    """
+def order_on_curve(
+    values: Floats, weights: Floats, space: Space, n_jobs: int | None
+) -> DistinctRows:
+    """Sort the distinct rows along a space-filling curve."""
     key, direction = np.empty(len(values), np.int64), _irrationals(space.n_axes)
 
     def work(start: int, stop: int) -> None:
@@ -74,10 +79,18 @@ def draw_sample(
         _curve_key(space.place(values[start:stop]), direction, cells, key[start:stop])
 
     run_chunks(work, len(values), 200 + 20 * values.shape[1], n_jobs, "Sorting rows")
-    distinct, group = group_rows(values, key)
-    mass = np.bincount(group, weights)
-    is_counted = mass > 0
-    row, mass = distinct[is_counted], mass[is_counted]
+    return DistinctRows.find(values, weights, key)
+
+
+def draw_samples(
+    values: Floats, distinct: DistinctRows, space: Space, smallest_share: float
+) -> Iterator[tuple[Ints, Floats]]:
+    """Yield ever larger samples: the row behind each point, and the weight that it stands for.
+
+    Rows are picked evenly along the curve, in proportion to their weight. A cluster with
+    `smallest_share` of the weight gets enough points to be seen.
+    """
+    row, mass = distinct.counted()
     # On a crowded lattice equal rows are separate observations; elsewhere they are weights.
     on_lattice = (mass.max() > mass.min() or len(row) * 2 <= mass.sum()) and _is_crowded(
         space.place(values[row[max(len(row) - _LATTICE_ROWS, 0) // 2 :][:_LATTICE_ROWS]])
@@ -85,33 +98,47 @@ def draw_sample(
     size = float(len(row))
     if on_lattice:
         size = max(size, as_counts(mass).sum(), min(mass.sum(), _FEWEST_ON_LATTICE))
-    enough = min(_POINTS_PER_CLUSTER / smallest_share, _MOST_POINTS)
-    n_picks = round(min(size, max(ALL_KEPT * (size / ALL_KEPT) ** 0.25, enough)))
-    if on_lattice or n_picks < len(row):
-        reached = np.cumsum(mass)
+    enough = min(_POINTS_IN_SMALLEST / smallest_share, _MOST_POINTS)
+    wanted, reached = max(ALL_KEPT * (size / ALL_KEPT) ** 0.25, enough), np.cumsum(mass)
+    while on_lattice or wanted < size:
+        n_picks = round(min(size, wanted))
+        step = reached[-1] / n_picks
         # An irrational start keeps the picks off the boundaries between equal weights.
-        picks = np.searchsorted(reached, (np.arange(n_picks) + 0.5**0.5) * (reached[-1] / n_picks))
+        picks = np.searchsorted(reached, (np.arange(n_picks) + 0.5**0.5) * step)
         copies = np.ones(n_picks)
         if not on_lattice:
             picks, copies = np.unique(picks, return_counts=True)
-        row, mass = row[picks], copies * (reached[-1] / n_picks)
-    return Sample(row, mass, distinct, is_counted, group)
+        yield row[picks], copies * step
+        if wanted >= min(size, _MOST_POINTS):
+            return
+        wanted = min(4 * wanted, _MOST_POINTS)
+    yield row, mass
 
 
 def even_noise(n_points: int, n_axes: int) -> Floats:
-    """Uniform values in (0, 1), of which any run of rows is evenly spread (a Kronecker sequence)."""
+    """Uniform values in (0, 1), evenly spread in any run of rows (a Kronecker sequence)."""
     return (np.arange(1, n_points + 1)[:, None] * _irrationals(n_axes)) % 1
 
 
-def spread_ties(points: Floats, noise: Floats) -> Floats:
-    """Spread tied values over the cell that they were rounded from, so that they make no modes."""
-    spread = points.copy()
-    for axis in np.flatnonzero((np.diff(np.sort(points, axis=0), axis=0) == 0).any(axis=0)):
+def spread_ties(points: Floats) -> Floats:
+    """Noise that spreads tied values over the cell they were rounded from, to undo false modes."""
+    spread = np.zeros(points.shape)
+    steps = np.diff(np.sort(points.T, axis=1), axis=1)
+    is_regular = abs(np.diff(steps, axis=1)) <= 1e-6 * steps[:, 1:]
+    tied = np.flatnonzero((steps == 0).any(axis=1) | (100 * is_regular.sum(axis=1) > len(points)))
+    noise = even_noise(*points.shape) if len(tied) else spread
+    for axis in tied:
         levels, level, count = np.unique(points[:, axis], return_inverse=True, return_counts=True)
-        if len(levels) > 1:
-            gaps = _rounding_gaps(levels)
-            below, above = np.r_[gaps[0], gaps][level] / 2, np.r_[gaps, gaps[-1]][level] / 2
-            spread[:, axis] += (count[level] > 1) * (noise[:, axis] * (below + above) - below)
+        if len(levels) == 1:
+            continue
+        # A lone tied value, such as the zeros of a continuous column, is not rounding.
+        is_tied = np.r_[False, count > 1, False]
+        is_rounded = is_tied[1:-1] & (is_tied[:-2] | is_tied[2:])
+        gaps = _rounding_gaps(levels)
+        below, above = np.r_[gaps[0], gaps][level] / 2, np.r_[gaps, gaps[-1]][level] / 2
+        # A trace of irregular noise everywhere, or rounding errors would decide equal distances.
+        trace = 1e-4 * np.sin(1e4 * noise[:, axis]) * (below + above)
+        spread[:, axis] = is_rounded[level] * (noise[:, axis] * (below + above) - below) + trace
     return spread
 
 
@@ -137,7 +164,7 @@ def _rounding_gaps(levels: Floats) -> Floats:
     if len(gaps) == 1:
         return gaps
     beside = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])
-    return np.where(gaps > 2.5 * beside, beside, gaps)
+    return np.where(gaps > 2.47 * beside, beside, gaps)
 
 
 def _is_crowded(points: Floats) -> bool:

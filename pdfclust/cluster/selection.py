@@ -38,11 +38,17 @@ def count_splits(prominence: Floats, significance: Floats) -> int:
     log = np.r_[log, np.full(len(log), min(log[-1], 0.0))]
     doubt = np.log(np.minimum.accumulate(significance).clip(max=1))
     scores = (log[kept - 1 - reach] - log[kept + reach]) * kept**_GAP_POWER + _DOUBT_COST * doubt
-    scores[: np.flatnonzero(significance >= _CERTAIN).max(initial=0)] = -np.inf
-    scores[doubt < np.log(_FAINTEST)] -= 100
-    if scores.max() < _LEAST_SCORE and significance.max() < 1:
+    scores[doubt < np.log(_FAINTEST)] = -np.inf
+    if scores.max() < _LEAST_SCORE and significance[0] < 1:
         return 0
-    return int(np.argmax(scores)) + 1
+    last_certain = np.flatnonzero(significance >= _CERTAIN).max(initial=0)
+    return int(last_certain + np.argmax(scores[last_certain:])) + 1
+
+
+def promote_certain(prominence: Floats, significance: Floats) -> Floats:
+    """Rank certain modes above all that noise could have made, however large those are."""
+    doubtful = prominence[significance < 1].max(initial=0)
+    return np.where(significance >= _CERTAIN, np.hypot(prominence, doubtful), prominence)
 
 
 def choose_seeds(

@@ -9,14 +9,16 @@ from .._base.kdtree import build_tree, nearest
 
 # Anything farther, in scale units, is moved in to here so that its square is still finite.
 _FARTHEST = 1e100
-# Scales are learnt from this many points and their nearest few: a coarse view, whatever the size.
+# Scales are learnt from this many points and their nearest few: a coarse view.
 _METRIC_POINTS = 700
+# More where a column falls into many stretches, or a row of clusters would look like one line.
+_POINTS_PER_STRETCH = 40
+# And never fewer than one point in this many, as a sample is large when it holds many clusters.
+_METRIC_THINNING = 16
 _METRIC_QUERIES = 350
 _METRIC_NEIGHBOURS = 6
-_METRIC_ROUNDS = 4
-# Each round goes further than the scale that it measures, which spares rounds.
-_METRIC_STEP = 0.75
-# Keeps one round from stretching a column more than about tenfold.
+_METRIC_ROUNDS = 3
+# Keeps one round from stretching a column more than twentyfold.
 _METRIC_FLOOR = 0.05
 # A gap parts a column if it is this many times the span of this many values on either side.
 # Chance does that about once in a million gaps.
@@ -68,8 +70,9 @@ def local_scales(points: Floats, rng: np.random.Generator) -> Floats:
     A column's spread includes the distances between clusters. These scales reflect the spread
     within them, which is the one that makes clusters round.
     """
-    some = points[rng.permutation(len(points))[:_METRIC_POINTS]]
-    scales = _spread_between_gaps(np.sort(points.T, axis=1))
+    scales, n_stretches = _spread_between_gaps(np.sort(points.T, axis=1))
+    size = max(_METRIC_POINTS, _POINTS_PER_STRETCH * n_stretches, len(points) // _METRIC_THINNING)
+    some = points[rng.permutation(len(points))[:size]]
     if points.shape[1] == 1 or len(some) <= 2 * _METRIC_NEIGHBOURS:
         return scales
     for _ in range(_METRIC_ROUNDS):
@@ -82,12 +85,13 @@ def local_scales(points: Floats, rng: np.random.Generator) -> Floats:
         # Pairs that all but tie in a column, as its many zeros do, say nothing of its scale.
         ones = np.ones(len(shares))
         spread = ones @ shares / (ones @ (shares > 1e-7)).clip(1)
-        scales *= (spread / max(spread.mean(), 1e-300) + _METRIC_FLOOR) ** _METRIC_STEP
+        # The variance, not its root: neighbours show only part of a column's excess scale.
+        scales *= spread / max(spread.mean(), 1e-300) + _METRIC_FLOOR
     return scales
 
 
-def _spread_between_gaps(ordered: Floats) -> Floats:
-    """Each sorted row's standard deviation, without its tails and within its separate stretches."""
+def _spread_between_gaps(ordered: Floats) -> tuple[Floats, int]:
+    """Each sorted row's deviation within its separate stretches, and the most stretches in one."""
     n_axes, n_points = ordered.shape
     trimmed = n_points // 50 + (n_points > 8)
     ordered = ordered.clip(ordered[:, trimmed, None], ordered[:, -1 - trimmed, None])
@@ -103,4 +107,4 @@ def _spread_between_gaps(ordered: Floats) -> Floats:
     sizes = np.diff(first, append=ordered.size)
     means = (np.add.reduceat(ordered.ravel(), first) / sizes).repeat(sizes).reshape(n_axes, -1)
     spread, whole = np.sqrt(((ordered - means) ** 2).mean(axis=1)), ordered[:, -1] - ordered[:, 0]
-    return np.where(whole > 0, np.maximum(spread, 1e-6 * whole), 1.0)
+    return np.where(whole > 0, np.maximum(spread, 1e-6 * whole), 1.0), starts.sum(axis=1).max()

@@ -10,13 +10,15 @@ import numpy as np
 
 from .._base.arrays import Floats, Ints
 from .._base.compiled import jit, plain
-from .selection import Modes, count_splits
+from .selection import Modes, count_splits, promote_certain
 from .sweep import Forest, Merges, find_merges, flood
 
 # The depth, in log density, that chance rarely reaches in two or more dimensions.
 _NOISE = 1.25
 # On a line there is no way round a chance gap, which adds this much.
 _LINE_NOISE = 1.35
+# Evenly spaced points have no such gaps: it counts in full once valleys inside are this deep.
+_RANDOM_LINE = 0.8
 # The depth of chance valleys inside a round cluster. Inside bands and trails they are deeper, and
 # this share of the excess is added to the noise.
 _USUAL_ROUGHNESS, _ROUGHNESS_SHARE = 0.45, 0.6
@@ -63,7 +65,7 @@ def find_modes(
     into = number[merges.seed[:, 1]]
     basin = flood(n_points, forest, seeds)[0]
     basin_sizes = np.empty((n_merges, 2))
-    _add_up_basins(into, np.bincount(basin, count), basin_sizes)
+    _add_up_basins(into, plain(np.bincount(basin, count)), basin_sizes)
 
     size, mean_height, line_likeness = sides.transpose(2, 0, 1)
     depth = (mean_height - merges.level[:, None]).clip(1e-12)
@@ -75,15 +77,16 @@ def find_modes(
         # Half a point keeps the ratio finite where nothing is severed.
         neck = (usual / (border[:-1] + 0.5)).clip(1 / 3, 10)
         depth *= neck[:, None] ** _NECK_POWER / geometry.depth_unit
-    noise = _NOISE + _LINE_NOISE * (size * line_likeness).sum(axis=1) / size.sum(axis=1)
+    line_noise = _LINE_NOISE * (size * line_likeness).sum(axis=1) / size.sum(axis=1)
     # In many dimensions a core is a small part of its basin, so both count.
     weight = (size * basin_sizes) ** (_RANK_POWER / 2)
 
     significance, loser = np.empty(n_merges), np.empty(n_merges, np.int64)
     leader, weaker = np.arange(n_merges + 1), (depth * weight).argmin(axis=1)
-    state = leader, np.zeros(n_merges + 1), _USUAL_ROUGHNESS, _ROUGHNESS_SHARE
-    _judge(into, plain(depth.min(axis=1)), plain(noise), weaker, state, significance, loser)
+    state = leader, np.zeros(n_merges + 1), _NOISE, _USUAL_ROUGHNESS, _ROUGHNESS_SHARE, _RANDOM_LINE
+    _judge(into, plain(depth.min(axis=1)), plain(line_noise), weaker, state, significance, loser)
     prominence = weight[np.arange(n_merges), weaker] / (1 / significance + 1 / _MOST_SIGNIFICANCE)
+    prominence = promote_certain(prominence, significance)
     order = np.argsort(-prominence, kind="stable")
     prominence, significance = prominence[order], significance[order]
     n_splits = count_splits(prominence, significance)
@@ -121,18 +124,19 @@ def _measure_borders(into: Ints, basin: Ints, neighbours: Ints, border: Floats) 
 def _judge(
     into: Ints,
     depth: Floats,
-    noise: Floats,
+    line_noise: Floats,
     weaker: Ints,
-    state: tuple[Ints, Floats, float, float],
+    state: tuple[Ints, Floats, float, float, float, float],
     significance: Floats,
     loser: Ints,
 ) -> None:
     """Compare each valley with the deepest chance valley inside its sides, from the top down."""
-    leader, roughness, usual, share = state
+    leader, roughness, least, usual, share, random_line = state
     for merge in range(len(into)):
         other = into[merge]
         inside = max(roughness[merge], roughness[other])
-        significance[merge] = depth[merge] / (noise[merge] + share * max(inside - usual, 0.0))
+        noise = least + line_noise[merge] * min(inside / random_line, 1.0)
+        significance[merge] = depth[merge] / (noise + share * max(inside - usual, 0.0))
         roughness[other] = max(inside, depth[merge]) if significance[merge] < 1 else inside
         loser[merge] = leader[other] if weaker[merge] else leader[merge]
         if weaker[merge]:

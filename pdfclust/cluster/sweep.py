@@ -45,7 +45,8 @@ def components(n_vertices: int, forest: Forest) -> Ints:
 
 def extend(n_vertices: int, forest: Forest, links: Forest) -> Forest:
     """Add edges to a forest."""
-    return spanning_forest(n_vertices, *map(np.concatenate, zip(forest, links, strict=True)))
+    first, second = np.r_[forest.first, links.first], np.r_[forest.second, links.second]
+    return spanning_forest(n_vertices, first, second, np.r_[forest.level, links.level])
 
 
 def join_at(n_vertices: int, forest: Forest, level: float) -> Forest:
@@ -71,12 +72,12 @@ def find_merges(
     totals = np.column_stack([mass, count, *(count * trait for trait in (height, *traits))])
     level, sides = np.empty(n), np.empty((n, 2, totals.shape[1]))
     seed, peak, birth = np.empty((n, 2), np.int64), np.empty((n, 2), np.int64), np.full(n, -np.inf)
-    state = *np.tile(np.arange(n), (4, 1)), np.array(entry), totals, np.zeros_like(totals)
+    state = np.tile(np.arange(n), (4, 1)), np.array(entry), totals, np.zeros_like(totals)
     found = _sweep(forest, plain(height), state, (level, seed, peak, sides, birth))
     sides = sides[:found]
     sides[:, :, 2:] /= sides[:, :, 1:2]
-    fields = (field[:found].copy() for field in (level, seed, peak, sides[:, :, 0]))
-    return Merges(*fields, birth), sides[:, :, 1:]  # type: ignore[call-arg,arg-type]
+    level, seed, peak = level[:found].copy(), seed[:found].copy(), peak[:found].copy()
+    return Merges(level, seed, peak, sides[:, :, 0].copy(), birth), sides[:, :, 1:]
 
 
 def flood(n_vertices: int, forest: Forest, seeds: Ints) -> tuple[Ints, Ints]:
@@ -117,12 +118,13 @@ def _keep_joining(parent: Ints, first: Ints, second: Ints, order: Ints) -> int:
 def _sweep(
     forest: Forest,
     height: Floats,
-    state: tuple[Ints, Ints, Ints, Ints, Floats, Floats, Floats],
+    state: tuple[Ints, Floats, Floats, Floats],
     output: tuple[Floats, Ints, Ints, Floats, Floats],
 ) -> int:
     # `above` holds a mode's totals without what joined at the current level, so that the order of
     # edges that tie does not matter. It is 0 for a component that is not yet a mode.
-    parent, seed, peak, peak_above, last_level, totals, above = state
+    vertices, last_level, totals, above = state
+    parent, seed, peak, peak_above = vertices[0], vertices[1], vertices[2], vertices[3]
     merge_level, merge_seed, merge_peak, merge_sides, birth = output
     found = 0
     for edge in range(len(forest.level)):
