@@ -95,7 +95,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     tree_ : networkx.DiGraph
         As from `cluster_tree`; a node's `mode` is the number of a training row.
     log_density_ : ndarray of shape (n_rows,)
-        `score_samples` of the training rows. Beyond 6000 distinct rows, the default recipe gives
+        `score_samples` of the training rows. Beyond 5000 distinct rows, the default recipe gives
         each row the value at its nearest point of the sample.
     weights_ : ndarray of shape (n_rows,)
         The cell weights; all 1 if `interaction_order_` is None.
@@ -108,7 +108,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     -----
     The default recipe scales the columns by their spread within clusters, estimates the density
     with kernels of local width, and sweeps its level sets on a neighbour graph. The tree is built
-    on a sample that grows as the fourth root of the rows, so time and memory are close to linear.
+    on a sample that grows as the fifth root of the rows, so time and memory are close to linear.
     A row takes the label of its nearest point in that sample.
 
     Examples

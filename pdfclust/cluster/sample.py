@@ -19,8 +19,8 @@ from .._base.threads import run_chunks
 from ..density.bandwidth import as_counts
 from .space import Space
 
-#: Up to this many distinct rows all are kept; beyond it the sample grows as the fourth root.
-ALL_KEPT = 6000
+#: Up to this many distinct rows all are kept; beyond it the sample grows as the fifth root.
+ALL_KEPT = 5000
 #: The sample grows to give a cluster of `min_cluster_size` this many points, up to the most.
 _POINTS_IN_SMALLEST = 20
 _MOST_POINTS = 200_000
@@ -99,7 +99,7 @@ def draw_samples(
     if on_lattice:
         size = max(size, as_counts(mass).sum(), min(mass.sum(), _FEWEST_ON_LATTICE))
     enough = min(_POINTS_IN_SMALLEST / smallest_share, _MOST_POINTS)
-    wanted, reached = max(ALL_KEPT * (size / ALL_KEPT) ** 0.25, enough), np.cumsum(mass)
+    wanted, reached = max(ALL_KEPT * (size / ALL_KEPT) ** 0.2, enough), np.cumsum(mass)
     while on_lattice or wanted < size:
         n_picks = round(min(size, wanted))
         step = reached[-1] / n_picks

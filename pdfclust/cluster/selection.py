@@ -9,15 +9,15 @@ from .._base.arrays import Floats, Ints
 
 # Fitted together with the constants in `strength`; docs/methods.md says on what.
 # The k-th gap between sorted strengths is narrower by chance alone; this power of k offsets that.
-_GAP_POWER = 0.4
+_GAP_POWER = 0.47
 # With many clusters, a gap is measured across this share of them on either side.
-_GAP_WINDOW = 0.12
+_GAP_WINDOW = 0.13
 # What a cut pays, per unit of log significance, for keeping a mode that noise could have made.
-_DOUBT_COST = 1.6
+_DOUBT_COST = 1.45
 # The score that a cut needs to beat one cluster, when no mode is significant.
-_LEAST_SCORE = 0.9
+_LEAST_SCORE = 0.8
 # A mode this significant is a cluster, however small beside the others.
-_CERTAIN = 2.6
+_CERTAIN = 3.0
 # No gap redeems a mode less significant than this.
 _FAINTEST = 0.4
 
@@ -37,12 +37,16 @@ def count_splits(prominence: Floats, significance: Floats) -> int:
     log = np.log(prominence)
     log = np.r_[log, np.full(len(log), min(log[-1], 0.0))]
     doubt = np.log(np.minimum.accumulate(significance).clip(max=1))
-    scores = (log[kept - 1 - reach] - log[kept + reach]) * kept**_GAP_POWER + _DOUBT_COST * doubt
+    gaps = (log[kept - 1 - reach] - log[kept + reach]) / np.sqrt(2 * reach + 1)
+    scores = gaps * kept**_GAP_POWER + _DOUBT_COST * doubt
     scores[doubt < np.log(_FAINTEST)] = -np.inf
     if scores.max() < _LEAST_SCORE and significance[0] < 1:
         return 0
     last_certain = np.flatnonzero(significance >= _CERTAIN).max(initial=0)
-    return int(last_certain + np.argmax(scores[last_certain:])) + 1
+    best = int(last_certain + np.argmax(scores[last_certain:]))
+    # The window finds the region; the cut goes through the widest single gap inside it.
+    start, stop = max(best - reach[best], last_certain), min(best + reach[best] + 1, len(kept))
+    return int(start + np.argmax(log[start:stop] - log[start + 1 : stop + 1])) + 1
 
 
 def promote_certain(prominence: Floats, significance: Floats) -> Floats:

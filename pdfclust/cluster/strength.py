@@ -14,25 +14,25 @@ from .selection import Modes, count_splits, promote_certain
 from .sweep import Forest, Merges, find_merges, flood
 
 # The depth, in log density, that chance rarely reaches in two or more dimensions.
-_NOISE = 1.25
+_NOISE = 1.2
 # On a line there is no way round a chance gap, which adds this much.
-_LINE_NOISE = 1.35
+_LINE_NOISE = 1.45
 # Evenly spaced points have no such gaps: it counts in full once valleys inside are this deep.
 _RANDOM_LINE = 0.8
 # The depth of chance valleys inside a round cluster. Inside bands and trails they are deeper, and
 # this share of the excess is added to the noise.
-_USUAL_ROUGHNESS, _ROUGHNESS_SHARE = 0.45, 0.6
+_USUAL_ROUGHNESS, _ROUGHNESS_SHARE = 0.45, 0.55
 # A mode of this many observations has its depth halved: a few close rows prove little.
-_SMALL_SIZE = 5.0
+_SMALL_SIZE = 2.0
 # The mean height of a large mode is known a little better.
-_SIZE_POWER = 0.07
+_SIZE_POWER = 0.045
 # Cutting a round group of m points in dimension q severs about this times m^(1 - 1/q) points'
 # worth of neighbours. A border narrower than that deepens the valley, by this power of the ratio.
-_USUAL_BORDER, _NECK_POWER = 0.5, 0.15
+_USUAL_BORDER, _NECK_POWER = 0.6, 0.24
 # Beyond about this, a deeper valley is no better a reason for a cluster.
 _MOST_SIGNIFICANCE = 8.0
 # Prominence grows as this power of a mode's size.
-_RANK_POWER = 0.45
+_RANK_POWER = 0.6
 
 
 class Geometry(NamedTuple):

@@ -1,0 +1,191 @@
+"""Labelled data of our own making. Label 0 marks noise, which no score counts."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from scipy.spatial import KDTree
+from sklearn.datasets import make_blobs, make_moons
+
+Labelled = tuple[Any, np.ndarray]
+
+
+def pack(groups: list[np.ndarray], rng: Generator, noise: float = 0.0) -> Labelled:
+    """Stack the groups, add uniform noise over their box, and shuffle."""
+    X = np.vstack(groups)
+    y = np.arange(1, len(groups) + 1).repeat([len(group) for group in groups])
+    scatter = rng.uniform(X.min(axis=0), X.max(axis=0), (int(noise * len(X)), X.shape[1]))
+    order = rng.permutation(len(X) + len(scatter))
+    return np.vstack([X, scatter])[order], np.r_[y, np.zeros(len(scatter), int)][order]
+
+
+def centres(rng: Generator, k: int, d: int, gap: float) -> np.ndarray:
+    """Random centres, packed about as closely as the least distance `gap` allows."""
+    found, side = np.empty((0, d)), gap * k ** (1 / d)
+    while len(found) < k:
+        side *= 1.0005
+        candidate = rng.uniform(0, side, d)
+        if (np.linalg.norm(found - candidate, axis=1) > gap).all():
+            found = np.vstack([found, candidate])
+    return found
+
+
+def rotation(rng: Generator, d: int) -> np.ndarray:
+    return np.linalg.qr(rng.normal(size=(d, d)))[0]
+
+
+def skew_t(rng: Generator, n: int, d: int) -> np.ndarray:
+    z = rng.normal(size=(n, d))
+    z[:, 0] = 1.5 * abs(z[:, 0])
+    return z / np.sqrt(rng.chisquare(4, (n, 1)) / 4) @ rotation(rng, d)
+
+
+def arc(angle: np.ndarray, radius: Any = 1.0) -> np.ndarray:
+    return np.c_[radius * np.cos(angle), radius * np.sin(angle)]
+
+
+def blobs(rng: Generator, n: int, d: int) -> Labelled:
+    X, y = make_blobs(n, n_features=d, centers=10, random_state=rng.integers(10**6))
+    return X, y + 1
+
+
+def skewed(rng: Generator, n: int, d: int) -> Labelled:
+    sizes = rng.multinomial(n, np.array([16, 8, 4, 2, 1, 1]) / 32)
+    places = centres(rng, 6, d, 10)
+    return pack([c + skew_t(rng, m, d) for c, m in zip(places, sizes, strict=True)], rng)
+
+
+def curves(rng: Generator, n: int, d: int) -> Labelled:
+    """Two moons inside two rings, turned into d columns, with 5% background."""
+    m = round(n / 4.2)
+    half, whole = rng.uniform(0, np.pi, (2, m)), rng.uniform(0, 2 * np.pi, (2, m))
+    flat = [arc(half[0]) - [0.5, 0.25], [0.5, 0.25] - arc(half[1])]
+    flat += [arc(whole[0], 2.4), arc(whole[1], 3.3)]
+    turn = rotation(rng, d)[:2]
+    return pack([shape @ turn + rng.normal(0, 0.06, (m, d)) for shape in flat], rng, 0.05)
+
+
+SCALABLE = {"blobs": blobs, "skewed": skewed, "curves": curves}
+
+
+def round_groups(rng: Generator) -> Labelled:
+    k, m = rng.choice([2, 3, 5, 8, 15, 30]), rng.choice([40, 100, 250])
+    return pack([c + rng.normal(size=(m, 2)) for c in centres(rng, k, 2, rng.uniform(3.5, 6))], rng)
+
+
+def ellipses(rng: Generator) -> Labelled:
+    d = rng.choice([2, 2, 3, 5])
+    groups = [
+        c + rng.normal(0, rng.uniform(0.4, 1.4, d), (rng.integers(50, 500), d)) @ rotation(rng, d)
+        for c in centres(rng, rng.integers(2, 9), d, rng.uniform(4.5, 7))
+    ]
+    return pack(groups, rng)
+
+
+def heavy_tails(rng: Generator) -> Labelled:
+    d = rng.choice([2, 3, 5, 8])
+    places = centres(rng, rng.integers(2, 7), d, 7)
+    return pack([c + skew_t(rng, int(np.exp(rng.uniform(4, 7))), d) for c in places], rng)
+
+
+def idle_columns(rng: Generator) -> Labelled:
+    d = rng.choice([4, 6, 10])
+    places = centres(rng, rng.integers(2, 7), d, rng.uniform(4.5, 7))
+    X, y = pack([c + rng.normal(size=(rng.integers(50, 250), d)) for c in places], rng)
+    return np.c_[X, rng.normal(size=(len(X), rng.choice([0, 3, 10])))], y
+
+
+def unequal_spreads(rng: Generator) -> Labelled:
+    groups = [
+        c + rng.normal(0, np.exp(rng.uniform(-1.8, 0.4)), (rng.integers(40, 400), 2))
+        for c in centres(rng, rng.integers(2, 6), 2, 4.5)
+    ]
+    return pack(groups, rng, rng.choice([0, 0.05]))
+
+
+def rings(rng: Generator) -> Labelled:
+    m, blur = rng.choice([200, 500, 1500]), rng.uniform(0.03, 0.12)
+    groups = [
+        arc(rng.uniform(0, 2 * np.pi, m), i + 0.6) + rng.normal(0, blur, (m, 2))
+        for i in range(rng.integers(2, 4))
+    ]
+    return pack(groups, rng, rng.choice([0, 0, 0.05]))
+
+
+def spirals(rng: Generator) -> Labelled:
+    k, m, end = rng.integers(2, 4), rng.choice([300, 800]), rng.uniform(6, 10)
+    along = np.sqrt(rng.uniform(2, end**2, (k, m)))
+    arms = [arc(t + 2 * np.pi * i / k, t) for i, t in enumerate(along)]
+    return pack([arm + rng.normal(0, rng.uniform(0.02, 0.15), (m, 2)) for arm in arms], rng)
+
+
+def moons(rng: Generator) -> Labelled:
+    n, blur = int(rng.choice([250, 600, 2000])), rng.uniform(0.04, 0.13)
+    X, y = make_moons(n, noise=blur, random_state=rng.integers(10**6))
+    return X, y + 1
+
+
+def slabs(rng: Generator) -> Labelled:
+    k, density, groups = rng.integers(3, 9), rng.choice([8, 20, 40]), []
+    while len(groups) < k:
+        sides = rng.uniform([2, 1], [12, 4])
+        slab = rng.uniform(-0.5, 0.5, (int(sides.prod() * density) + 25, 2)) * sides
+        slab[:, 1] += rng.choice([0, 1.2]) * np.sin(0.7 * slab[:, 0])
+        slab = slab @ rotation(rng, 2) + rng.uniform(0, 7 * k**0.5, 2)
+        if not groups or KDTree(np.vstack(groups)).query(slab)[0].min() > 3.2 / density**0.5:
+            groups.append(slab)
+    return pack(groups, rng, rng.choice([0, 0.1]))
+
+
+def touching_discs(rng: Generator) -> Labelled:
+    m = rng.choice([120, 400])
+    discs = [arc(rng.uniform(0, 2 * np.pi, m), np.sqrt(rng.random(m))) for _ in range(3)]
+    return pack([disc + np.array([2.1 * i, 0]) for i, disc in enumerate(discs)], rng)
+
+
+SHAPES: list[Callable[[Generator], Labelled]] = [
+    round_groups,
+    ellipses,
+    heavy_tails,
+    idle_columns,
+    unequal_spreads,
+    rings,
+    spirals,
+    moons,
+    slabs,
+    touching_discs,
+]
+
+
+def unimodal(rng: Generator, n: int, d: int) -> Iterator[tuple[str, np.ndarray]]:
+    yield "normal", rng.normal(size=(n, d))
+    yield "Student t (3)", rng.normal(size=(n, d)) / np.sqrt(rng.chisquare(3, (n, 1)) / 3)
+    yield "gamma (2)", rng.gamma(2, size=(n, d))
+    yield "uniform", rng.random((n, d))
+
+
+def mixed_table(rng: Generator, signal: str) -> Labelled:
+    """Clusters in the "continuous" columns, the "discrete" ones or "both", beside idle columns."""
+    k, n = rng.integers(2, 5), rng.choice([400, 1000, 3000])
+    y, table = rng.choice(k, n, p=rng.dirichlet(np.full(k, 8))), {}
+    if signal != "discrete":
+        places = centres(rng, k, rng.integers(2, 4), 6 if signal == "continuous" else 3.5)
+        for j, column in enumerate(places[y].T):
+            table[f"measure{j}"] = rng.normal(column)
+    if signal != "continuous":
+        fidelity = rng.uniform(0.8, 0.95)
+        for j in range(rng.integers(4, 8) if signal == "discrete" else rng.integers(2, 4)):
+            levels, kind = k + rng.integers(0, 3), rng.choice(["level", "level", "flag", "count"])
+            typical, kept = rng.permutation(levels)[y], rng.random(n) < fidelity
+            table[f"{kind}{j}"] = {
+                "level": pd.Categorical(np.where(kept, typical, rng.integers(0, levels, n))),
+                "flag": np.where(kept, typical % 2 == 0, rng.random(n) < 0.5),
+                "count": rng.poisson((1 + 1.5 * typical) ** 2),
+            }[kind]
+    for j in range(rng.integers(1, 3)):
+        table[f"idle_measure{j}"] = rng.normal(size=n)
+    for j in range(rng.integers(1, 4)):
+        table[f"idle_level{j}"] = pd.Categorical(rng.integers(0, rng.integers(2, 6), n))
+    return pd.DataFrame({**table, "idle_count": rng.poisson(3, n)}), y + 1

@@ -1,0 +1,114 @@
+"""Time, ARI and peak memory of the default clusterer beside four HDBSCANs.
+
+Each method lives in a process of its own, is warmed up, and takes turns with the others. A method
+is dropped from a size once the size before suggests that it would take longer than --patience.
+"""
+
+import argparse
+import multiprocessing
+import os
+import time
+from concurrent.futures import ProcessPoolExecutor, wait
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+from scoring import fill_noise, score, show
+from simulated import SCALABLE
+
+METHODS = {
+    "PDFCluster": "pdfclust",
+    "hdbscan-rs": "hdbscan_rs",
+    "fast_hdbscan": "fast_hdbscan",
+    "hdbscan": "hdbscan",
+    "scikit-learn": "sklearn.cluster",
+}
+SCORED_ROWS = 100_000
+
+
+def fit(method: str, X: np.ndarray) -> tuple[float, np.ndarray]:
+    module = import_module(METHODS[method])
+    if method == "PDFCluster":
+        model = module.PDFCluster()
+    else:
+        extra = {"copy": True, "n_jobs": -1} if method == "scikit-learn" else {}
+        model = module.HDBSCAN(min_samples=10, min_cluster_size=max(15, len(X) // 1000), **extra)
+    start = time.perf_counter()
+    labels = model.fit_predict(X)
+    return time.perf_counter() - start, labels
+
+
+def watched_fit(worker: ProcessPoolExecutor, method: str, X: np.ndarray) -> tuple:
+    """Also return the most memory that the worker's process held, in MB."""
+    process, peak = psutil.Process(worker.submit(os.getpid).result()), 0
+    job = worker.submit(fit, method, X)
+    while wait([job], timeout=0.02).not_done:
+        peak = max(peak, process.memory_info().rss)
+    return *job.result(), max(peak, process.memory_info().rss) / 1e6
+
+
+def compare(workers: dict[str, ProcessPoolExecutor], X: np.ndarray, y: np.ndarray) -> list[dict]:
+    rows = []
+    for method, worker in workers.items():
+        seconds, labels, memory = watched_fit(worker, method, X)
+        ari = score(y[:SCORED_ROWS], fill_noise(X[:SCORED_ROWS], labels[:SCORED_ROWS]))
+        rows.append({"method": method, "seconds": seconds, "ARI": ari, "MB": memory})
+    for _ in range(9 if len(X) <= 10_000 else 2):
+        for row in rows:
+            if row["seconds"] < (3 if len(X) > 10_000 else 0.3):
+                again = workers[row["method"]].submit(fit, row["method"], X).result()[0]
+                row["seconds"] = min(row["seconds"], again)
+    return rows
+
+
+def plot(runs: pd.DataFrame, path: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    panels = list(runs[runs["data"] == "blobs"].groupby("columns"))[:3]
+    figure, axes = plt.subplots(1, len(panels), figsize=(10, 3.3), sharey=True, squeeze=False)
+    for ax, (d, panel) in zip(axes[0], panels, strict=True):
+        ax.set_prop_cycle(color=["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#777777"])
+        for method, line in panel.groupby("method", sort=False):
+            ax.loglog(line["rows"], line["seconds"], "o-", label=method)
+        ax.set(title=f"Ten blobs in {d} columns", xlabel="rows")
+    axes[0, 0].set_ylabel("seconds to fit")
+    axes[0, 0].legend(frameon=False, fontsize=8)
+    figure.tight_layout()
+    figure.savefig(path, dpi=100)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", nargs="+", type=float, default=[1e3, 1e4, 1e5, 1e6])
+    parser.add_argument("--columns", nargs="+", type=int, default=[2, 5, 10])
+    parser.add_argument("--data", nargs="+", choices=SCALABLE, default=list(SCALABLE))
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--patience", type=float, default=15, help="seconds; hdbscan-rs has 10x")
+    parser.add_argument("--plot", type=Path)
+    args = parser.parse_args()
+    spawn = multiprocessing.get_context("spawn")
+    workers = {method: ProcessPoolExecutor(1, spawn) for method in args.methods}
+    runs = []
+    for data in args.data:
+        for d in args.columns:
+            active, rng = dict(workers), np.random.default_rng(d)
+            for method, worker in workers.items():
+                worker.submit(fit, method, SCALABLE[data](rng, 7000, d)[0]).result()
+            for n in map(int, args.rows):
+                for row in compare(active, *SCALABLE[data](np.random.default_rng(d), n, d)):
+                    runs.append({"data": data, "columns": d, "rows": n, **row})
+                    growth = {"hdbscan-rs": 1.5, "PDFCluster": 0, "fast_hdbscan": 15}
+                    if row["seconds"] * growth.get(row["method"], 50) > args.patience:
+                        del active[row["method"]]
+    table = pd.DataFrame(runs)
+    table["cell"] = [f"{r.seconds:.3g} s, {r.ARI:.2f}, {r.MB:.0f} MB" for r in table.itertuples()]
+    cells = table.pivot(index=["data", "columns", "rows"], columns="method", values="cell")
+    show(cells[args.methods].fillna(""))
+    if args.plot:
+        plot(table, args.plot)
+
+
+if __name__ == "__main__":
+    main()
