@@ -1,0 +1,5 @@
+"""Tables that describe a clustering."""
+
+from .overview import summary
+
+__all__ = ["summary"]
