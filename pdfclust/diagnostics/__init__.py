@@ -1,5 +1,8 @@
-"""Tables that describe a clustering."""
+"""What the clusters are, and how far to trust them."""
 
 from .overview import summary
+from .profiles import profile
+from .resampling import Stability, stability
+from .silhouette import density_silhouette
 
-__all__ = ["summary"]
+__all__ = ["Stability", "density_silhouette", "profile", "stability", "summary"]

@@ -1,0 +1,101 @@
+"""How well clusters come back when the rows are resampled."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy.sparse import coo_array
+from sklearn.base import clone
+
+from .._base.arrays import Floats, Ints
+from .._base.checks import check_number, check_query_rows, check_weights
+from ..cluster.estimator import PDFCluster
+from ..density.base import as_generator
+
+# The customary Jaccard overlap from which a cluster counts as found again.
+_RECOVERED = 0.75
+
+
+class Stability(NamedTuple):
+    """The result of `stability`.
+
+    Attributes
+    ----------
+    clusters : DataFrame of shape (n_clusters, 2)
+        `jaccard`, the mean overlap with the best match, and `recovered`, the share of refits in
+        which that overlap is at least 0.75.
+    rows : ndarray of shape (n_rows,)
+        The share of refits that put the row in its cluster's match; NaN for label -1.
+    """
+
+    clusters: pd.DataFrame
+    rows: Floats
+
+
+def stability(
+    model: PDFCluster,
+    X: Any,
+    *,
+    sample_weight: Any = None,
+    n_resamples: int = 20,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> Stability:
+    """Refit on random halves of the rows, and see which clusters come back.
+
+    Halves are drawn without replacement, since a bootstrap's repeated rows would act as weights.
+
+    Parameters
+    ----------
+    model : PDFCluster
+        Fitted.
+    X : array-like or DataFrame of shape (n_rows, n_columns)
+    sample_weight : array-like of shape (n_rows,), optional
+        A row is drawn with its whole weight.
+    n_resamples : int, default=20
+    random_state : int, Generator, RandomState or None, default=0
+    n_jobs : int, optional
+        Refits at a time, on the active joblib backend.
+
+    Returns
+    -------
+    Stability
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> X[200:, 0] += 12
+    >>> stability(PDFCluster(2).fit(X), X, n_resamples=3).clusters["recovered"].tolist()
+    [1.0, 1.0]
+    """
+    check_number("n_resamples", n_resamples, 1, integer=True)
+    weights = check_weights(sample_weight, len(check_query_rows(model, X)))
+    labels, template = model.predict(X), clone(model)
+    if model.min_cluster_size:
+        template.set_params(min_cluster_size=model.min_cluster_size / 2)
+    seeds = as_generator(random_state).integers(2**32, size=n_resamples)
+    refits = Parallel(n_jobs)(
+        delayed(_refit)(template, X, weights, labels, model.n_clusters_, seed) for seed in seeds
+    )
+    overlaps = np.array([overlap for overlap, _ in refits])
+    clusters = {"jaccard": overlaps.mean(axis=0), "recovered": (overlaps >= _RECOVERED).mean(0)}
+    stays = sum(stayed for _, stayed in refits) / n_resamples
+    return Stability(
+        pd.DataFrame(clusters).rename_axis("cluster"), np.where(labels < 0, np.nan, stays)
+    )
+
+
+def _refit(
+    template: PDFCluster, X: Any, weights: Floats, labels: Ints, n_clusters: int, seed: int
+) -> tuple[Floats, Any]:
+    half, counted = weights.copy(), np.flatnonzero(weights)
+    half[np.random.default_rng(seed).permutation(counted)[: len(counted) // 2]] = 0
+    refit = clone(template).set_params(n_clusters=None).fit(X, sample_weight=half)
+    if template.n_clusters is not None:  # half the rows may have fewer modes than were asked for
+        refit.cut(min(template.n_clusters, len(refit.mode_strengths_)))
+    shape = (n_clusters + 1, refit.n_clusters_ + 1)
+    shared = coo_array((weights, (labels + 1, refit.labels_ + 1)), shape).toarray()
+    union = shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared
+    jaccard = (shared / np.where(union > 0, union, 1))[1:, 1:]
+    return jaccard.max(axis=1), refit.labels_ == jaccard.argmax(axis=1)[labels]
