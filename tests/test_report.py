@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from pdfclust import PDFCluster
 from pdfclust.diagnostics import summary
-from pdfclust.plot import mode_strengths, report
+from pdfclust.plot import mode_strengths, report, tree
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +25,11 @@ def test_summary_totals_the_weights(fitted):
 def test_each_cluster_is_marked(fitted):
     marked = mode_strengths(fitted[0], ax=Figure().subplots()).lines[0].get_ydata()
     assert sorted(marked) == sorted(fitted[0].strengths_)
+
+
+def test_the_tree_numbers_each_cluster(fitted):
+    ax = tree(fitted[0], ax=Figure().subplots())
+    assert sorted(text.get_text() for text in ax.texts) == ["0", "1"]
 
 
 def test_names_and_categories_stay_text(fitted):

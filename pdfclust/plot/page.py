@@ -10,8 +10,12 @@ from matplotlib.figure import Figure
 
 from .._base.checks import check_query_rows
 from ..cluster.estimator import PDFCluster
-from ..diagnostics import summary
+from ..diagnostics import profile, summary
+from .levels import tree
 from .strengths import mode_strengths
+
+# Enough to characterise a cluster, and short even on a wide table.
+_COLUMNS_PER_CLUSTER = 3
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -28,6 +32,12 @@ th, td {{ padding: .3rem .7rem; text-align: right; border-bottom: 1px solid #ddd
 <p>A core is the part of a cluster above the level at which it touches another.
 A mode is its densest row.</p>
 <div>{clusters}</div>
+<h2>What sets each cluster apart</h2>
+<p>Means, or shares of a level. An effect of 1 or -1 is full separation from the other rows.</p>
+<div>{profile}</div>
+<h2>Cluster tree</h2>
+<p>Clusters join at the density of the valley between them.</p>
+<img alt="The cluster tree" src="data:image/png;base64,{tree}">
 <h2>Strength of the modes</h2>
 <p>A strength of 1 or more stands out from sampling noise.</p>
 <img alt="Strengths of the modes, by rank" src="data:image/png;base64,{strengths}">
@@ -62,16 +72,29 @@ def report(model: PDFCluster, X: Any, *, sample_weight: Any = None) -> str:
     n_rows, n_columns = check_query_rows(model, X).shape
     if n_rows != len(model.labels_):
         raise ValueError(f"X has {n_rows} rows, but the model was fitted on {len(model.labels_)}.")
-    figure, picture = Figure(figsize=(7, 3.5), layout="constrained"), BytesIO()
-    mode_strengths(model, ax=figure.subplots())
-    figure.savefig(picture, format="png", dpi=110, metadata={"Software": None})
+    kinds = {
+        position: list(column.levels or ()) if column.kind == "ordered" else column.kind
+        for position, column in enumerate(model.columns_)
+    }
+    effects = profile(X, model.labels_, sample_weight=sample_weight, discrete_features=kinds)
+    effects = effects.groupby("cluster").head(_COLUMNS_PER_CLUSTER).set_index("cluster")
+    effects["level"] = effects["level"].astype(object).where(effects["level"].notna(), "")
     return _PAGE.format(
         n_rows=n_rows,
         n_columns=n_columns,
         n_clusters=model.n_clusters_,
         clusters=_table(summary(model, sample_weight).round({"share": 4, "strength": 2})),
-        strengths=b64encode(picture.getvalue()).decode(),
+        profile=_table(effects.round({"effect": 2})),
+        tree=_picture(tree, model),
+        strengths=_picture(mode_strengths, model),
     )
+
+
+def _picture(draw: Any, model: PDFCluster) -> str:
+    figure, picture = Figure(figsize=(7, 3.5), layout="constrained"), BytesIO()
+    draw(model, ax=figure.subplots())
+    figure.savefig(picture, format="png", dpi=110, metadata={"Software": None})
+    return b64encode(picture.getvalue()).decode()
 
 
 def _table(frame: pd.DataFrame) -> str:

@@ -6,11 +6,10 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
 from ..cluster.estimator import PDFCluster
+from .style import GREY, axes, colour
 
 # Enough rejected modes to show the level of the noise, without its long tail.
 _REJECTED_SHOWN = 15
-# Okabe and Ito's blue, and a grey: distinct under every kind of colour blindness.
-_KEPT_COLOUR, _REJECTED_COLOUR = "#0072B2", "#999999"
 
 
 def mode_strengths(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
@@ -34,21 +33,18 @@ def mode_strengths(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
     >>> ax = mode_strengths(model, ax=Figure().subplots())
     """
     check_is_fitted(model)
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.subplots(layout="constrained")[1]
+    ax = axes(ax)
     strengths = model.mode_strengths_
     # A size limit can pass over a strong mode, so the clusters need not be the first few.
     is_kept = np.zeros(len(strengths), bool)
     for value, count in zip(*np.unique(model.strengths_, return_counts=True), strict=True):
         is_kept[np.flatnonzero(strengths == value)[:count]] = True
-    for shown, marker, colour, name in (
-        (np.flatnonzero(is_kept), "o", _KEPT_COLOUR, "cluster"),
-        (np.flatnonzero(~is_kept)[:_REJECTED_SHOWN], "x", _REJECTED_COLOUR, "other mode"),
+    for shown, marker, shade, name in (
+        (np.flatnonzero(is_kept), "o", colour(0), "cluster"),
+        (np.flatnonzero(~is_kept)[:_REJECTED_SHOWN], "x", GREY, "other mode"),
     ):
-        ax.plot(shown + 1, strengths[shown], marker, color=colour, label=name)
-    ax.axhline(1, color=_REJECTED_COLOUR, linestyle=":", label="sampling noise")
+        ax.plot(shown + 1, strengths[shown], marker, color=shade, label=name)
+    ax.axhline(1, color=GREY, linestyle=":", label="sampling noise")
     ax.set(xlabel="Mode, by rank", ylabel="Strength", ylim=(0, None))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend(frameon=False)
