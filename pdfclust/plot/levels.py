@@ -58,7 +58,8 @@ def tree(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
     upright.append((branch[0][0], nodes[0]["level_low"], *branch[0][1:]))
     positions, lows, highs, labels = zip(*upright, strict=True)
     ax.vlines(positions, lows, highs, colors=[colour(label) for label in labels], linewidth=2)
-    ax.hlines(*np.reshape(across, (-1, 3)).T, colors=colour(-1))
+    levels, lefts, rights = np.reshape(across, (-1, 3)).T
+    ax.hlines(levels, lefts, rights, colors=colour(-1))
     ax.set(xticks=[], ylabel="Log density", xlim=(-0.7, n_placed - 0.3))
     ax.margins(y=0.1)
     return ax
