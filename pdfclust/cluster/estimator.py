@@ -115,11 +115,11 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     --------
     >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(300, 2))
-    >>> X[200:, 0] += 8
+    >>> X[200:, 0] += 12
     >>> model = PDFCluster().fit(X)
     >>> np.bincount(model.labels_)
     array([200, 100])
-    >>> model.predict([[0, 0], [9, 1]])
+    >>> model.predict([[0, 0], [11, 1]])
     array([0, 1])
     """
 

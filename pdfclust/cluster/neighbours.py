@@ -57,7 +57,9 @@ class Neighbours(NamedTuple):
         # Kernels in n_axes coordinates exaggerate the slopes of data of lower dimension, and the
         # log density of any cluster ranges as the root of its dimension.
         depth_unit = n_axes / dimension * np.sqrt(max(dimension / 2, 1))
-        return Geometry(self.others, dimension, line_likeness, depth_unit)
+        return Geometry(
+            self.others, self.others.shape[1] / _SHARED, dimension, line_likeness, depth_unit
+        )
 
     def are_clumped(self) -> bool:
         """Whether many points lie in separate groups that are smaller than a neighbourhood."""
@@ -87,7 +89,7 @@ def neighbour_forest(
 ) -> Forest:
     """The spanning tree of the level sets."""
     n_points, k = neighbours.others.shape
-    n_edges = min(k, max(k * _EDGES // _SHARED, 2))
+    n_edges = min(k, max(k * _EDGES // _SHARED, 3))
     usual_rank = max(n_edges * _USUAL_EDGE // _EDGES, 1)
     log_usual = neighbours.smooth(np.log(neighbours.distance[:, usual_rank - 1]), usual_rank + 1)
 

@@ -14,31 +14,32 @@ from .selection import Modes, count_splits, promote_certain
 from .sweep import Forest, Merges, find_merges, flood
 
 # The depth, in log density, that chance rarely reaches in two or more dimensions.
-_NOISE = 1.2
+_NOISE = 1.06
 # On a line there is no way round a chance gap, which adds this much.
 _LINE_NOISE = 1.45
 # Evenly spaced points have no such gaps: it counts in full once valleys inside are this deep.
 _RANDOM_LINE = 0.8
 # The depth of chance valleys inside a round cluster. Inside bands and trails they are deeper, and
 # this share of the excess is added to the noise.
-_USUAL_ROUGHNESS, _ROUGHNESS_SHARE = 0.45, 0.55
+_USUAL_ROUGHNESS, _ROUGHNESS_SHARE = 0.38, 0.52
 # A mode of this many observations has its depth halved: a few close rows prove little.
 _SMALL_SIZE = 2.0
-# The mean height of a large mode is known a little better.
-_SIZE_POWER = 0.045
 # Cutting a round group of m points in dimension q severs about this times m^(1 - 1/q) points'
 # worth of neighbours. A border narrower than that deepens the valley, by this power of the ratio.
-_USUAL_BORDER, _NECK_POWER = 0.6, 0.24
+_USUAL_BORDER, _NECK_POWER = 0.6, 0.26
+# A rod is narrow all along, so a border is usual, too, at this share of the widest inside a side.
+_INNER_BORDER = 0.7
 # Beyond about this, a deeper valley is no better a reason for a cluster.
 _MOST_SIGNIFICANCE = 8.0
 # Prominence grows as this power of a mode's size.
-_RANK_POWER = 0.6
+_RANK_POWER = 0.55
 
 
 class Geometry(NamedTuple):
     """What a neighbour graph adds to the judging of valleys."""
 
     neighbours: Ints
+    fullness: float  # below 1 where a small sample has few neighbours, and so noisier valleys
     dimension: float
     line_likeness: Floats  # per point: 1 on a line, 0 in two or more dimensions
     depth_unit: float  # the fall in height that counts as 1 in log density
@@ -69,14 +70,17 @@ def find_modes(
 
     size, mean_height, line_likeness = sides.transpose(2, 0, 1)
     depth = (mean_height - merges.level[:, None]).clip(1e-12)
-    depth *= size**_SIZE_POWER * size / (size + _SMALL_SIZE)
+    depth *= size / (size + _SMALL_SIZE)
     if geometry is not None:
         border = np.zeros(n_merges + 1)
         _measure_borders(into, basin, geometry.neighbours, border)
         usual = _USUAL_BORDER * basin_sizes.min(axis=1) ** (1 - 1 / geometry.dimension)
+        widest = np.zeros((n_merges, 2))
+        _widest_inside(into, border, np.zeros(n_merges + 1), widest)
+        usual = np.minimum(usual, _INNER_BORDER * widest.min(axis=1) + 1)
         # Half a point keeps the ratio finite where nothing is severed.
         neck = (usual / (border[:-1] + 0.5)).clip(1 / 3, 10)
-        depth *= neck[:, None] ** _NECK_POWER / geometry.depth_unit
+        depth *= neck[:, None] ** _NECK_POWER * geometry.fullness / geometry.depth_unit
     line_noise = _LINE_NOISE * (size * line_likeness).sum(axis=1) / size.sum(axis=1)
     # In many dimensions a core is a small part of its basin, so both count.
     weight = (size * basin_sizes) ** (_RANK_POWER / 2)
@@ -106,6 +110,13 @@ def _add_up_basins(into: Ints, totals: Floats, sizes: Floats) -> None:
     for merge in range(len(into)):
         sizes[merge, 0], sizes[merge, 1] = totals[merge], totals[into[merge]]
         totals[into[merge]] += totals[merge]
+
+
+@jit
+def _widest_inside(into: Ints, border: Floats, widest: Floats, sides: Floats) -> None:
+    for merge in range(len(into)):
+        sides[merge, 0], sides[merge, 1] = widest[merge], widest[into[merge]]
+        widest[into[merge]] = max(widest[into[merge]], widest[merge], border[merge])
 
 
 @jit

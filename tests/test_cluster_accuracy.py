@@ -1,0 +1,66 @@
+"""The default finds what is there, and nothing else."""
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris, load_wine, make_blobs, make_circles, make_moons
+from sklearn.metrics import adjusted_rand_score
+
+from pdfclust import PDFCluster
+from pdfclust.datasets import load_olive_oil, olive_oil_components
+
+
+def ari(X, truth, **settings):
+    return adjusted_rand_score(truth, PDFCluster(**settings).fit_predict(X))
+
+
+@pytest.mark.parametrize("family", ["normal", "standard_t", "gamma", "uniform"])
+def test_unimodal_samples_are_one_cluster(family):
+    draw = getattr(np.random.default_rng(11), family)
+    shape = {"standard_t": [3], "gamma": [2]}.get(family, [])
+    sizes = [(n, d) for n in (200, 700, 2500) for d in range(1, 9)] + [(20_000, 2)]
+    counts = [PDFCluster().fit(draw(*shape, size=size)).n_clusters_ for size in sizes]
+    assert np.mean(np.equal(counts, 1)) >= 0.9
+
+
+def test_olive_areas():
+    X, areas = np.asarray(olive_oil_components()), np.asarray(load_olive_oil().target)
+    parts = [np.random.default_rng(seed).permutation(572)[:515] for seed in range(11)]
+    assert ari(X, areas) >= 0.937
+    assert np.median([ari(X[part], areas[part]) for part in parts]) >= 0.937
+    assert ari(X, areas, n_clusters=3) >= 0.98
+
+
+def test_real_tables_when_told_k():
+    assert ari(*load_wine(return_X_y=True), n_clusters=3) >= 0.8
+    assert ari(*load_iris(return_X_y=True), n_clusters=3) >= 0.75
+
+
+def test_curved_shapes():
+    assert ari(*make_moons(600, noise=0.07, random_state=3)) > 0.98
+    assert ari(*make_circles(900, noise=0.05, factor=0.5, random_state=3)) > 0.98
+
+
+@pytest.mark.parametrize("k", [9, 10, 17, 40])
+def test_clear_blobs_are_counted_exactly(k):
+    assert PDFCluster().fit(make_blobs(150 * k, 10, centers=k, random_state=k)[0]).n_clusters_ == k
+
+
+@pytest.mark.parametrize("d", [2, 5, 10])
+def test_a_rare_group_is_found(d):
+    truth = np.repeat([0, 1, 2], [30_000, 19_750, 250])
+    X = np.random.default_rng(d).normal(size=(50_000, d)) + 10 * np.eye(3, d)[truth]
+    assert sorted(np.bincount(PDFCluster().fit_predict(X))) == pytest.approx(
+        [250, 19_750, 30_000], abs=3
+    )
+
+
+def test_the_sample_grows_for_many_clusters():
+    X, truth = make_blobs(40_000, 4, centers=500, center_box=(-100, 100), random_state=0)
+    assert ari(X, truth) > 0.98
+
+
+def test_idle_columns_do_not_hide_clusters():
+    truth = np.arange(600) % 2
+    X = np.random.default_rng(0).normal(size=(600, 16))
+    X[:, :2] += 4.5 * truth[:, None]
+    assert ari(X, truth) > 0.97
