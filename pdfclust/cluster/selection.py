@@ -9,15 +9,15 @@ from .._base.arrays import Floats, Ints
 
 # Fitted together with the constants in `strength`; docs/methods.md says on what.
 # The k-th gap between sorted strengths is narrower by chance alone; this power of k offsets that.
-_GAP_POWER = 0.45
+_GAP_POWER = 0.5
 # With many clusters, a gap is measured across this share of them on either side.
 _GAP_WINDOW = 0.13
 # What a cut pays, per unit of log significance, for keeping a mode that noise could have made.
-_DOUBT_COST = 0.9
+_DOUBT_COST = 0.8
 # The score that a cut needs to beat one cluster, when no mode is significant.
-_LEAST_SCORE = 1.0
+_LEAST_SCORE = 0.85
 # A mode this significant is a cluster, however small beside the others.
-_CERTAIN = 3.0
+_CERTAIN = 2.7
 # No gap redeems a mode less significant than this.
 _FAINTEST = 0.4
 

@@ -16,23 +16,23 @@ from .sweep import Forest, Merges, find_merges, flood
 # The depth, in log density, that chance rarely reaches in two or more dimensions.
 _NOISE = 1.06
 # On a line there is no way round a chance gap, which adds this much.
-_LINE_NOISE = 1.45
+_LINE_NOISE = 1.25
 # Evenly spaced points have no such gaps: it counts in full once valleys inside are this deep.
-_RANDOM_LINE = 0.8
+_RANDOM_LINE = 1.0
 # The depth of chance valleys inside a round cluster. Inside bands and trails they are deeper, and
 # this share of the excess is added to the noise.
-_USUAL_ROUGHNESS, _ROUGHNESS_SHARE = 0.38, 0.52
+_USUAL_ROUGHNESS, _ROUGHNESS_SHARE = 0.3, 0.47
 # A mode of this many observations has its depth halved: a few close rows prove little.
-_SMALL_SIZE = 2.0
+_SMALL_SIZE = 1.5
 # Cutting a round group of m points in dimension q severs about this times m^(1 - 1/q) points'
 # worth of neighbours. A border narrower than that deepens the valley, by this power of the ratio.
-_USUAL_BORDER, _NECK_POWER = 0.6, 0.26
+_USUAL_BORDER, _NECK_POWER = 0.65, 0.23
 # A rod is narrow all along, so a border is usual, too, at this share of the widest inside a side.
-_INNER_BORDER = 0.7
+_INNER_BORDER = 0.85
 # Beyond about this, a deeper valley is no better a reason for a cluster.
 _MOST_SIGNIFICANCE = 8.0
 # Prominence grows as this power of a mode's size.
-_RANK_POWER = 0.55
+_RANK_POWER = 0.5
 
 
 class Geometry(NamedTuple):
