@@ -89,7 +89,7 @@ def nearest(
 @jit_vectorised
 def _search(tree: KDTree, queries: Floats, found: Ints, squares: Floats) -> None:
     coordinates, order, start, stop, lower, upper = tree
-    k = found.shape[1]
+    k, one = found.shape[1], np.uint64(1)
     first_leaf = len(start) // 2
     scanned = np.empty(len(order) // (first_leaf + 1) + 1)
     pending, pending_gap = np.empty(64, np.int64), np.empty(64)
@@ -113,22 +113,27 @@ def _search(tree: KDTree, queries: Floats, found: Ints, squares: Floats) -> None
                 pending_gap[depth + 1] = min(left_gap, right_gap)
                 depth += 2
                 continue
-            size = stop[node] - start[node]
+            # Unsigned positions spare the check for negative ones, which would prevent SIMD.
+            first, size = np.uint64(start[node]), np.uint64(stop[node] - start[node])
             for i in range(size):
                 scanned[i] = 0.0
             for j in range(queries.shape[1]):
-                x, leaf = queries[row, j], coordinates[j, start[node] : stop[node]]
+                x = queries[row, j]
                 for i in range(size):
-                    scanned[i] += (leaf[i] - x) ** 2
+                    scanned[i] += (coordinates[j, first + i] - x) ** 2
+            n_closer = 0
+            for i in range(size):
+                n_closer += scanned[i] <= bound
+            if not n_closer:
+                continue
             for i in range(size):
                 square = scanned[i]
                 if square < bound or held < k:
-                    slot = min(held, k - 1)
-                    held = slot + 1
-                    while slot and squares[row, slot - 1] > square:
-                        squares[row, slot] = squares[row, slot - 1]
-                        found[row, slot] = found[row, slot - 1]
-                        slot -= 1
-                    squares[row, slot], found[row, slot] = square, order[start[node] + i]
+                    slot, held = np.uint64(min(held, k - 1)), min(held + 1, k)
+                    while slot and squares[row, slot - one] > square:
+                        squares[row, slot] = squares[row, slot - one]
+                        found[row, slot] = found[row, slot - one]
+                        slot -= one
+                    squares[row, slot], found[row, slot] = square, order[first + i]
                     if held == k:
                         bound = squares[row, k - 1]
