@@ -1,11 +1,36 @@
 """Equal rows, found in an order that depends on the values alone."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Floats, Ints
+from .compiled import plain
+
+
+class DistinctRows(NamedTuple):
+    """A table's distinct rows, in an order set by their values."""
+
+    row: Ints  # one table row for each
+    mass: Floats  # its total weight, which may be 0
+    group: Ints  # the distinct row that each table row is
+
+    @classmethod
+    def find(cls, values: Floats, weights: Floats, key: Ints | None = None) -> "DistinctRows":
+        row, group = group_rows(values, key)
+        return cls(row, plain(np.bincount(group, weights)), group)
+
+    def counted(self) -> tuple[Ints, Floats]:
+        """The rows that have any weight, and that weight."""
+        kept = slice(None) if self.mass.all() else self.mass > 0
+        return self.row[kept], self.mass[kept]
+
+
+def distinct_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Sort the rows, merge equal ones and drop those of weight 0: one form for equal samples."""
+    row, mass = DistinctRows.find(values, weights).counted()
+    return values[row], mass
 
 
 def group_rows(values: Floats, key: NDArray[Any] | None = None) -> tuple[Ints, Ints]:

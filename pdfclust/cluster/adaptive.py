@@ -8,12 +8,12 @@ from scipy.special import ndtri
 from .._base.arrays import Floats, Ints
 from .._base.columns import Column
 from .._base.kdtree import build_tree
+from .._base.rows import DistinctRows
 from . import categories
 from .landscape import Density, Landscape
 from .neighbours import find_neighbours, neighbour_forest
 from .sample import (
     ALL_KEPT,
-    DistinctRows,
     draw_samples,
     even_noise,
     order_on_curve,

@@ -7,9 +7,9 @@ import numpy as np
 from .._base.arrays import Bools, Floats, Ints
 from .._base.compiled import plain
 from .._base.kdtree import build_tree, nearest
+from .._base.rows import DistinctRows
 from .._base.threads import run_chunks
 from .landscape import Landscape
-from .sample import DistinctRows
 
 # A point is background below this share of its cluster's median density: 5% of a normal in 2-D.
 _BACKGROUND_SHARE = 0.1

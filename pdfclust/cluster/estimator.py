@@ -108,8 +108,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     -----
     The default recipe scales the columns by their spread within clusters, estimates the density
     with kernels of local width, and sweeps its level sets on a neighbour graph. The tree is built
-    on a sample that grows as the fifth root of the rows, so time and memory are close to linear.
-    A row takes the label of its nearest point in that sample.
+    on a sample of 5000 to 15,000 rows, or more if the clusters are many, so time and memory are
+    linear. A row takes the label of its nearest point in that sample.
 
     Examples
     --------

@@ -7,11 +7,11 @@ import numpy as np
 from .._base.arrays import Floats, Ints
 from .._base.columns import Column
 from .._base.moments import deviation, interpolated_quantiles
+from .._base.rows import DistinctRows
 from ..density.bandwidth import adaptive_factors, normal_reference
 from ..density.kernels import log_kernel_sum
 from . import graphs
 from .landscape import Density, Landscape
-from .sample import DistinctRows
 from .space import Space
 from .strength import find_modes
 from .sweep import join_at, spanning_forest

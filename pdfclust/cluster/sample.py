@@ -5,22 +5,23 @@ Everything here goes by value, so the order of the rows does not matter.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats, Ints
 from .._base.columns import Column
-from .._base.compiled import jit, plain
+from .._base.compiled import jit
 from .._base.kdtree import build_tree, nearest
 from .._base.moments import quantiles
-from .._base.rows import group_rows
+from .._base.rows import DistinctRows
 from .._base.threads import run_chunks
 from ..density.bandwidth import as_counts
 from .space import Space
 
 #: Up to this many distinct rows all are kept; beyond it the sample grows as the fifth root.
 ALL_KEPT = 5000
+# It stops growing here, near a million rows, so that labelling a row gets no dearer after that.
+_USUAL_MOST = 15_000
 #: The sample grows to give a cluster of `min_cluster_size` this many points, up to the most.
 _POINTS_IN_SMALLEST = 20
 _MOST_POINTS = 200_000
@@ -33,24 +34,6 @@ _ATOM_WEIGHT = 8
 _MOST_ATOM_COPIES = 40
 # Bits of the sort key that trace a Z-order curve; the rest break ties along one direction.
 _CURVE_BITS, _TIE_BITS = 40, 23
-
-
-class DistinctRows(NamedTuple):
-    """A table's distinct rows, in an order set by their values."""
-
-    row: Ints  # one table row for each
-    mass: Floats  # its total weight, which may be 0
-    group: Ints  # the distinct row that each table row is
-
-    @classmethod
-    def find(cls, values: Floats, weights: Floats, key: Ints | None = None) -> "DistinctRows":
-        row, group = group_rows(values, key)
-        return cls(row, plain(np.bincount(group, weights)), group)
-
-    def counted(self) -> tuple[Ints, Floats]:
-        """The rows that have any weight, and that weight."""
-        kept = slice(None) if self.mass.all() else self.mass > 0
-        return self.row[kept], self.mass[kept]
 
 
 def standard_space(values: Floats, weights: Floats, columns: tuple[Column, ...]) -> Space:
@@ -99,7 +82,8 @@ def draw_samples(
     if on_lattice:
         size = max(size, as_counts(mass).sum(), min(mass.sum(), _FEWEST_ON_LATTICE))
     enough = min(_POINTS_IN_SMALLEST / smallest_share, _MOST_POINTS)
-    wanted, reached = max(ALL_KEPT * (size / ALL_KEPT) ** 0.2, enough), np.cumsum(mass)
+    usual = min(ALL_KEPT * (size / ALL_KEPT) ** 0.2, _USUAL_MOST)
+    wanted, reached = max(usual, enough), np.cumsum(mass)
     while on_lattice or wanted < size:
         n_picks = round(min(size, wanted))
         step = reached[-1] / n_picks

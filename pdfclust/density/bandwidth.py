@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.moments import deviation, robust_spread
-from .._base.rows import group_rows
+from .._base.rows import distinct_rows
 
 # Gaussian kernels this many steps wide, on a lattice, ripple by under 0.2%: no mode per value.
 _LATTICE_STEPS = 0.6
@@ -86,11 +86,3 @@ def as_counts(weights: Floats) -> Floats:
     Survey weights that sum to millions then do not pass for millions of observations.
     """
     return weights / np.quantile(weights, _UNIT_WEIGHT_QUANTILE, method="lower")
-
-
-def distinct_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Sort the rows, merge equal ones and drop those of weight 0: one form for equal samples."""
-    if not weights.all():
-        values, weights = values[weights > 0], weights[weights > 0]
-    first, group = group_rows(values)
-    return values[first], np.bincount(group, weights).astype(np.float64)

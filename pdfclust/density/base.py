@@ -1,7 +1,6 @@
 """What every density estimator in the package shares."""
 
 import warnings
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,6 @@ from sklearn.base import BaseEstimator, DensityMixin
 from .._base.arrays import Bools, Floats
 from .._base.checks import check_query_rows, check_weights
 from .._base.columns import Column
-
-# Any number will do. Without it, data drawn with seed 0 would get noise made of their own draws.
-_STREAM = 7919
 
 
 class DensityEstimator(DensityMixin, BaseEstimator):
@@ -66,12 +62,3 @@ def varying_columns(values: Floats, columns: tuple[Column, ...], advice: str = "
         message = f"The columns {names} have no spread, so their bandwidth is set to 1."
         warnings.warn(message, stacklevel=3)
     return np.asarray(varies)
-
-
-def as_generator(random_state: Any) -> np.random.Generator:
-    """A Generator from a seed, a Generator, None, or the RandomState that scikit-learn passes."""
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31 - 1)
-    if isinstance(random_state, Integral):
-        random_state = [random_state, _STREAM]
-    return np.random.default_rng(random_state)

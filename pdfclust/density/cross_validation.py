@@ -7,10 +7,10 @@ import numpy as np
 
 from .._base.arrays import Bools, Floats, Ints
 from .._base.moments import quantiles, robust_spread
+from .._base.rows import distinct_rows
 from .bandwidth import (
     as_counts,
     as_frequencies,
-    distinct_rows,
     lattice_floor,
     normal_factor,
     smallest_steps,

@@ -9,10 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.arrays import Floats
 from .._base.checks import check_choice, check_number, check_training_rows
+from .._base.seeds import as_generator
 from ..loglinear.grid import bins_by_position
 from ..loglinear.weights import has_useful_table, shifted_grid_weights
 from .bandwidth import adaptive_factors, check_bandwidth, normal_reference, robust_reference
-from .base import DensityEstimator, as_generator, varying_columns
+from .base import DensityEstimator, varying_columns
 from .cross_validation import likelihood_bandwidth
 from .grid import DensityGrid, check_fractions, grid_density
 from .kernels import KERNELS, log_kernel_sum

@@ -13,9 +13,11 @@ from .._base.arrays import Floats
 from .._base.checks import check_number, check_training_rows
 from .._base.compiled import jit_vectorised, plain
 from .._base.moments import deviation, quantiles
+from .._base.rows import distinct_rows
+from .._base.seeds import as_generator
 from .._base.threads import run_chunks, thread_count
-from .bandwidth import as_counts, distinct_rows, effective_size
-from .base import DensityEstimator, as_generator, varying_columns
+from .bandwidth import as_counts, effective_size
+from .base import DensityEstimator, varying_columns
 from .kernels import KERNELS
 from .margin import fit_margin
 

@@ -10,8 +10,8 @@ from sklearn.base import clone
 
 from .._base.arrays import Floats, Ints
 from .._base.checks import check_number, check_query_rows, check_weights
+from .._base.seeds import as_generator
 from ..cluster.estimator import PDFCluster
-from ..density.base import as_generator
 
 # The customary Jaccard overlap from which a cluster counts as found again.
 _RECOVERED = 0.75

@@ -11,6 +11,7 @@ from .._base.checks import check_number
 from .._base.columns import Column
 from .._base.compiled import jit
 from .._base.moments import deviation, quantiles
+from .._base.rows import group_rows
 
 Bins = int | Sequence[Any] | Mapping[Any, Any] | np.ndarray | None
 
@@ -160,20 +161,10 @@ def _equal_intervals(column: Floats, weights: Floats, size: int) -> Axis:
 def _scott_sizes(values: Floats, weights: Floats, axes: list[Axis], free: list[int]) -> list[int]:
     """Bin counts from Scott's normal-reference width for a histogram in d dimensions."""
     d = sum(axis.size > 1 for axis in axes)
-    width = 2 * (3 / _count_distinct_rows(values)) ** (1 / (d + 2)) * math.pi ** (d / (2 * d + 4))
+    # Distinct rows, not the total weight: survey weights leave their number alone.
+    size = len(group_rows(values)[0])
+    width = 2 * (3 / size) ** (1 / (d + 2)) * math.pi ** (d / (2 * d + 4))
     # Two-bin positions run from 0 to 1, with the tails pulled in.
     unit = grid_positions(values[:, free], [axes[j] for j in free])
     spans = 1 / (_SHARE_OF_SCOTT_WIDTH * width * deviation(unit.T, weights / weights.sum()))
     return [1 + max(1, round(min(span, _MAX_BINS - 1))) for span in spans.tolist()]
-
-
-def _count_distinct_rows(values: Floats) -> int:
-    """The sample size for the bin width: unlike the total weight, survey weights leave it alone."""
-    hashes = np.zeros(len(values), np.uint64)
-    for column in values.T:
-        hashes ^= (column + 0.0).view(np.uint64)  # adding 0 turns -0.0 into 0.0
-        hashes ^= hashes >> np.uint64(32)
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    hashes.sort()
-    return 1 + int(np.count_nonzero(hashes[1:] != hashes[:-1]))

@@ -8,6 +8,7 @@ import numpy as np
 from .._base.arrays import Bools, Floats
 from .._base.checks import check_choice, check_number, check_table
 from .._base.columns import DiscreteFeatures
+from .._base.seeds import as_generator
 from .._base.threads import run_chunks
 from .grid import (
     CENTRED,
@@ -193,9 +194,7 @@ def _draw_shifts(can_shift: Bools, n_shifts: int, random_state: Any) -> Floats:
     n_shifted = int(can_shift.sum())
     shifts = np.full((n_shifts if n_shifted else 1, len(can_shift)), CENTRED)
     if len(shifts) > 1:
-        if isinstance(random_state, np.random.RandomState):
-            random_state = random_state.randint(2**31 - 1)
-        rng = np.random.default_rng(random_state)
+        rng = as_generator(random_state)
         ranks = rng.random((n_shifts, n_shifted)).argsort(axis=0)
         shifts[:, can_shift] = (ranks + rng.random(n_shifted)) / n_shifts
     return shifts

@@ -10,7 +10,8 @@ from sklearn.utils.validation import has_fit_parameter
 from .._base.arrays import Floats
 from .._base.checks import check_training_rows
 from .._base.columns import DiscreteFeatures
-from ..density.base import DensityEstimator, as_generator, varying_columns
+from .._base.seeds import as_generator
+from ..density.base import DensityEstimator, varying_columns
 from .dummies import dummy_code
 from .lattice import fit_lattice_kernel
 from .noise import check_jitter_settings, jittered_samples

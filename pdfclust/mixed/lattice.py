@@ -10,8 +10,9 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.columns import Column
+from .._base.rows import distinct_rows
 from ..density import cross_validation as cv
-from ..density.bandwidth import distinct_rows, lattice_floor
+from ..density.bandwidth import lattice_floor
 from ..density.kernels import KERNELS, log_kernel_sum, visit_shares
 from .dummies import coded_bandwidth, dummy_code, owners
 from .support import Support, find_supports, log_discount

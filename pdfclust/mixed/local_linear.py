@@ -11,8 +11,9 @@ from .._base.arrays import Floats
 from .._base.checks import check_query_rows, check_training_rows
 from .._base.columns import Column, DiscreteFeatures
 from .._base.moments import deviation, robust_spread
+from .._base.rows import distinct_rows
 from ..density import cross_validation as cv
-from ..density.bandwidth import as_frequencies, check_bandwidth, distinct_rows
+from ..density.bandwidth import as_frequencies, check_bandwidth
 from ..density.kernels import visit_shares
 from .conditional import check_response
 from .dummies import coded_bandwidth, dummy_code, owners

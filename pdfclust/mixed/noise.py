@@ -10,8 +10,8 @@ from scipy import special, stats
 from .._base.arrays import Floats, Ints
 from .._base.checks import check_number, check_table
 from .._base.columns import Column, DiscreteFeatures
+from .._base.seeds import as_generator
 from ..density.bandwidth import is_whole
-from ..density.base import as_generator
 from .dummies import count_dummies, dummy_code, owners
 
 # Whole weights become repeated rows, each with noise of its own, up to this many rows.
