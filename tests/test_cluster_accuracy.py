@@ -64,3 +64,15 @@ def test_idle_columns_do_not_hide_clusters():
     X = np.random.default_rng(0).normal(size=(600, 16))
     X[:, :2] += 4.5 * truth[:, None]
     assert ari(X, truth) > 0.97
+
+
+def test_flat_discs_that_nearly_touch():
+    rng, truth = np.random.default_rng(0), np.arange(1200) % 3
+    discs = np.sqrt(rng.random((10, 1200))) * np.exp(2j * np.pi * rng.random((10, 1200)))
+    assert np.mean([ari(np.c_[z.real + 2.1 * truth, z.imag], truth) for z in discs]) > 0.8
+
+
+def test_correlated_columns_are_one_cluster():
+    rng = np.random.default_rng(1)
+    rods = [rng.normal(size=(1000, 1)) + rng.normal(0, 0.15, (1000, d)) for d in [2, 3, 5, 8] * 5]
+    assert np.mean([PDFCluster().fit(X).n_clusters_ == 1 for X in rods]) >= 0.9

@@ -61,7 +61,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--repeats", type=int, default=20, help="simulated sets per shape")
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=101)
     args = parser.parse_args()
     sets = read_suite(args.folder) if args.folder else simulate(args.repeats, args.seed)
     rows = [{"data": name, **measure(X, truths)} for name, X, truths in sets]

@@ -91,7 +91,7 @@ def mixed_tables(rng: np.random.Generator, repeats: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=10)
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=101)
     args = parser.parse_args()
     warnings.simplefilter("ignore", FutureWarning)
     for part in (one_cluster_rates, real_tables, rare_groups, mixed_tables):

@@ -1,5 +1,7 @@
 """The default recipe: local kernels and a neighbour graph, on a sample of the rows."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,7 @@ from .sample import (
 )
 from .space import Space, local_scales
 from .strength import find_modes
-from .sweep import spanning_forest
+from .sweep import flood, spanning_forest
 from .weighting import weigh_cells
 
 # A kernel's width over the radius of its neighbourhood, up to 1000 points.
@@ -37,6 +39,11 @@ _RTOL = 1e-3
 _HEAVIEST = 4.0
 # With fewer points than this per cluster found, others may have been missed: the sample grows.
 _POINTS_PER_CLUSTER = 100
+# A second look uses this many modes, rescales by this power of their variance (0.5 falls short),
+# and is taken only if it changes the columns' proportions by this factor.
+_SECOND_LOOKS, _TRIAL_MODES, _TRIAL_POWER, _TRIAL_CHANGE = 2, 3, 0.6, 1.35
+# Scales chosen to suit the modes flatter their valleys, which are discounted to this share.
+_TRIAL_TRUST = 0.7
 # Columns that cannot separate clusters count this much less in distances.
 _IDLE_SHRINKAGE = 6.0
 # Below the first, idle columns do little harm; above the second, testing all pairs is too slow.
@@ -53,18 +60,50 @@ def fit_adaptive(
     smallest_share = (settings.min_cluster_size or weights.sum()) / weights.sum()
     distinct = order_on_curve(values, weights, standard, settings.n_jobs)
     for row, mass in draw_samples(values, distinct, standard, smallest_share):
-        landscape, is_resolved = _survey(values, row, mass, standard, settings)
+        survey = partial(_survey, values, row, mass, standard, settings)
+        landscape, is_resolved = survey(None)
         if is_resolved:
             break
-    return landscape, distinct
+    return _look_again(landscape, survey), distinct
+
+
+def _look_again(landscape: Landscape, survey: Callable[[Any], tuple[Landscape, bool]]) -> Landscape:
+    """Before settling on one cluster, rescale the columns by their spread within the best modes.
+
+    Flat-topped groups show near neighbours nothing of their shape, so the first scales can leave
+    them squeezed together.
+    """
+    scales, bar = np.ones(landscape.space.n_axes), _TRIAL_TRUST
+    for _ in range(_SECOND_LOOKS):
+        modes, points = landscape.modes, landscape.density.points
+        if modes.n_clear > 1 or len(modes.seed) < _TRIAL_MODES:
+            break
+        basin = flood(len(points), landscape.forest, modes.seed[:_TRIAL_MODES])[0]
+        within = sum(
+            points[basin == b].var(axis=0) * np.mean(basin == b) for b in range(_TRIAL_MODES)
+        )
+        shrinkage = (within / points.var(axis=0).clip(1e-300)).clip(0.01) ** _TRIAL_POWER
+        if shrinkage.max() < _TRIAL_CHANGE * shrinkage.min():
+            break
+        scales = scales * shrinkage
+        trial = survey(scales)[0]
+        if (
+            trial.modes.n_clear == 1
+            and trial.modes.strength[1:].max(initial=0) < bar * modes.strength[1]
+        ):
+            break
+        landscape, bar = trial, 1.0
+    return landscape
 
 
 def _survey(
-    values: Floats, row: Ints, mass: Floats, standard: Space, settings: Any
+    values: Floats, row: Ints, mass: Floats, standard: Space, settings: Any, scales: Floats | None
 ) -> tuple[Landscape, bool]:
     """Build the landscape of one sample, and say whether the sample is large enough for it."""
     ranked = standard.place(values[row])
     space, points = _learn_space(standard, values[row], ranked, mass)
+    if scales is not None:
+        space, points = space.stretched(scales), points / scales
     points, source = spread_atoms(points, mass)
     row, mass = row[source], (mass / np.bincount(source))[source]
 
@@ -78,6 +117,8 @@ def _survey(
     if n_points > 1:
         neighbours = find_neighbours(build_tree(points), settings.n_jobs)
         geometry = neighbours.geometry(n_axes)
+        if scales is not None:
+            geometry = geometry._replace(trust=geometry.trust * _TRIAL_TRUST)
         growth = max(n_points / 1000, 1) ** (_SMOOTHING_GROWTH / geometry.dimension)
         scale = _WIDTH * growth * (settings.bandwidth_scale or 1.0)
         density = density._replace(widths=neighbours.radius() * scale)

@@ -39,7 +39,7 @@ class Geometry(NamedTuple):
     """What a neighbour graph adds to the judging of valleys."""
 
     neighbours: Ints
-    fullness: float  # below 1 where a small sample has few neighbours, and so noisier valleys
+    trust: float  # scales the valleys; below 1 where, say, a small sample has few neighbours
     dimension: float
     line_likeness: Floats  # per point: 1 on a line, 0 in two or more dimensions
     depth_unit: float  # the fall in height that counts as 1 in log density
@@ -80,7 +80,7 @@ def find_modes(
         usual = np.minimum(usual, _INNER_BORDER * widest.min(axis=1) + 1)
         # Half a point keeps the ratio finite where nothing is severed.
         neck = (usual / (border[:-1] + 0.5)).clip(1 / 3, 10)
-        depth *= neck[:, None] ** _NECK_POWER * geometry.fullness / geometry.depth_unit
+        depth *= neck[:, None] ** _NECK_POWER * geometry.trust / geometry.depth_unit
     line_noise = _LINE_NOISE * (size * line_likeness).sum(axis=1) / size.sum(axis=1)
     # In many dimensions a core is a small part of its basin, so both count.
     weight = (size * basin_sizes) ** (_RANK_POWER / 2)
