@@ -122,5 +122,5 @@ def test_errors_name_their_cause(monkeypatch):
     with pytest.raises(ValueError, match="up to 500 columns"):
         VineKDE().fit(np.eye(501))
     monkeypatch.setitem(sys.modules, "pyvinecopulib", None)
-    with pytest.raises(ImportError, match=r"pdfclust\[vine\]"):
+    with pytest.raises(ImportError, match="pip install pyvinecopulib"):
         VineKDE().fit(B)

@@ -212,7 +212,7 @@ class VineKDE(DensityEstimator):
         try:
             import pyvinecopulib  # noqa: F401
         except ImportError as error:
-            message = 'VineKDE needs pyvinecopulib. Install it with: pip install "pdfclust[vine]"'
+            message = "VineKDE needs the extra 'vine'. Install it with: pip install pyvinecopulib"
             raise ImportError(message) from error
 
 
