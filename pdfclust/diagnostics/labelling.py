@@ -1,11 +1,13 @@
-"""A table and its labels, as numbers that can be compared between clusters."""
+"""A table and its labels, checked and split into clusters."""
 
 from typing import Any
 
 import numpy as np
 
 from .._base.arrays import Floats, Ints
+from .._base.checks import check_query_rows
 from .._base.columns import Column
+from ..cluster.estimator import PDFCluster
 
 
 def check_labels(labels: Any, n_rows: int) -> Ints:
@@ -27,13 +29,19 @@ def members(labels: Ints, weights: Floats) -> dict[int, Ints]:
     return dict(zip(names.tolist(), np.split(rows, starts)[1:], strict=True))
 
 
-def with_indicators(values: Floats, columns: tuple[Column, ...]) -> Floats:
-    """Replace each nominal column by one 0/1 column per level."""
-    return np.column_stack(
-        [
-            codes[:, None] == np.arange(len(column.levels or ()))
-            if column.kind == "nominal"
-            else codes
-            for codes, column in zip(values.T, columns, strict=True)
-        ]
-    ).astype(np.float64)
+def check_fitted_rows(model: PDFCluster, X: Any) -> Floats:
+    """Return the coded training rows of a fitted model."""
+    values = check_query_rows(model, X)
+    if len(values) != len(model.labels_):
+        raise ValueError(
+            f"X has {len(values)} rows, but the model was fitted on {len(model.labels_)}."
+        )
+    return values
+
+
+def column_kinds(columns: tuple[Column, ...]) -> dict[int, Any]:
+    """The `discrete_features` that read a table as a fitted model did."""
+    return {
+        position: list(column.levels or ()) if column.kind == "ordered" else column.kind
+        for position, column in enumerate(columns)
+    }

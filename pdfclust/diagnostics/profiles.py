@@ -5,9 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._base.arrays import Floats, Ints
 from .._base.checks import check_table
-from .._base.columns import DiscreteFeatures
-from .labelling import check_labels, members
+from .._base.columns import Column, DiscreteFeatures
+from .labelling import check_labels
+
+# The share of a cluster from which a level counts. With rarer ones, an identifier would score 1.
+_COMMON_LEVEL = 0.05
+# Beyond these digits lies rounding, which must not decide the order of equal effects.
+_EFFECT_DIGITS = 9
 
 
 def profile(
@@ -32,36 +38,64 @@ def profile(
     -------
     DataFrame of shape (n_clusters * n_columns, 6)
         `cluster`, `column`, `level`, `inside`, `overall` and `effect`, with each cluster's largest
-        effects first. For numbers, `inside` and `overall` are means, and `effect` is twice the
-        chance that a member exceeds another row, less 1 (Cliff's delta). For categories, they are
-        shares of the most over-represented `level`, and `effect` is its share among members less
-        that among the others. Either way it runs from -1 to 1, and is 0 if there is no other row.
+        effects first. `effect` runs from 0, for no difference or no other row, to 1, for no
+        overlap with the other rows. For numbers, it is the largest difference between the shares of
+        members and of others in any interval (Kuiper's statistic), and `inside` and `overall` are
+        means. For categories, it is that difference over the cluster's common levels, and
+        `inside` and `overall` are shares of the most over-represented `level`.
 
     Examples
     --------
-    >>> profile([[0], [1], [9], [10]], [0, 0, 1, 1])["effect"].tolist()
-    [-1.0, 1.0]
+    >>> profile([[0], [1], [4], [5], [9], [10]], [0, 0, 1, 1, 2, 2])["effect"].round(2).tolist()
+    [1.0, 1.0, 1.0]
     """
     values, columns, weights = check_table(X, discrete_features, sample_weight)
-    clusters = members(check_labels(labels, len(values)), weights)
-    total, records = weights.sum(), []
-    for numbers, column in zip(values.T, columns, strict=True):
-        distinct, code = np.unique(numbers, return_inverse=True)
-        shares = np.bincount(code, weights) / total
-        rank, mean = 2 * np.cumsum(shares) - shares - 1, shares @ distinct
-        for cluster, rows in clusters.items():
-            held = weights[rows].sum()
-            within, level = weights[rows] / held, None
-            if column.levels is None:
-                inside, overall, excess = within @ numbers[rows], mean, within @ rank[code[rows]]
-            else:
-                found = np.bincount(code[rows], within, len(shares))
-                best = np.argmax(np.where(found > 0, found - shares, -np.inf))
-                level = column.levels[int(distinct[best])]
-                inside, overall, excess = found[best], shares[best], found[best] - shares[best]
-            has_others = len(rows) < len(weights) and not np.isclose(held / total, 1, 0, 1e-12)
-            effect = excess / (1 - held / total) if has_others else 0.0
-            records.append((cluster, column.name, level, inside, overall, effect))
-    records.sort(key=lambda record: (record[0], -abs(record[-1])))
-    names = ["cluster", "column", "level", "inside", "overall", "effect"]
-    return pd.DataFrame(records, columns=names)
+    counted = slice(None) if weights.all() else weights > 0
+    cluster, names = pd.factorize(check_labels(labels, len(values))[counted].clip(-1), sort=True)
+    shares = weights[counted] / weights.sum()
+    found = [
+        _compare(numbers[counted], column, cluster, shares)
+        for numbers, column in zip(values.T, columns, strict=True)
+    ]
+    level, inside, overall, effect = map(np.concatenate, zip(*found, strict=True))
+    table = pd.DataFrame(
+        {
+            "cluster": np.tile(names, len(columns)),
+            "column": np.repeat([column.name for column in columns], len(names)),
+            "level": pd.Series(level, dtype=object),
+            "inside": inside,
+            "overall": overall,
+            "effect": effect.clip(0, 1).round(_EFFECT_DIGITS),
+        }
+    )
+    table = table[table["cluster"] >= 0]
+    return table.sort_values(["cluster", "effect"], ascending=[True, False], ignore_index=True)
+
+
+def _compare(numbers: Floats, column: Column, cluster: Ints, shares: Floats) -> tuple[Any, ...]:
+    """The level, inside, overall and effect of every cluster, in one column."""
+    distinct, code = np.unique(numbers, return_inverse=True)
+    overall, held = np.bincount(code, shares), np.bincount(cluster, shares)
+    # One entry for each value that a cluster holds, by cluster and then by value.
+    entries, entry = np.unique(cluster * len(distinct) + code, return_inverse=True)
+    owner, code = np.divmod(entries, len(distinct))
+    within = np.bincount(entry, shares) / held[owner]
+    starts = np.searchsorted(owner, np.arange(len(held)))
+    level = np.full(len(held), None)
+    if column.levels is None:
+        # The members' distribution function less that of all rows, at and just before each value.
+        ahead = np.cumsum(within) - owner - np.cumsum(overall)[code]
+        before = ahead - within + overall[code]
+        excess = np.maximum.reduceat(ahead, starts) - np.minimum.reduceat(before, starts)
+        inside = np.add.reduceat(within * distinct[code], starts)
+        typical = np.full(len(held), overall @ distinct)
+    else:
+        surplus = within - overall[code]
+        best = np.lexsort((-surplus, owner))[starts]
+        common = np.add.reduceat(surplus.clip(0) * (within >= _COMMON_LEVEL), starts)
+        excess = np.maximum(common, surplus[best])
+        inside, typical = within[best], overall[code[best]]
+        level[:] = [column.levels[int(value)] for value in distinct[code[best]]]
+    # All rows include the members, which shrinks each difference by the share of the others.
+    others = held.sum() - held
+    return level, inside, typical, excess / np.where(others > 0, others, np.inf)

@@ -7,16 +7,17 @@ import numpy as np
 from .._base.arrays import Floats
 from .._base.checks import check_table
 from .._base.columns import DiscreteFeatures
-from .._base.moments import deviation
-from .._base.rows import group_rows
-from ..density.bandwidth import normal_reference
-from ..density.kde import KDE
-from .labelling import check_labels, members, with_indicators
+from ..density.bandwidth import as_frequencies, normal_reference
+from ..density.kernels import KERNELS, log_kernel_sum
+from .labelling import check_labels, members
+from .points import standard_points, thin
 
 # Kernels in all, which keeps the time linear in the rows; and the fewest that outline a cluster.
 _KERNELS, _KERNELS_PER_CLUSTER = 5000, 50
 # A cluster that is constant in a column gets this share of the whole column's deviation.
 _FLAT_BANDWIDTH = 0.1
+# Rows times clusters: about a minute. Beyond it, labels that are identifiers would run for hours.
+_MOST_PAIRS = 5_000_000_000
 
 
 def density_silhouette(
@@ -37,9 +38,10 @@ def density_silhouette(
     labels : array-like of int, of shape (n_rows,)
         From any clusterer; -1 is no cluster.
     sample_weight : array-like of shape (n_rows,), optional
-        How many times each row counts.
+        How many times each row counts. Of fractional weights, only the ratios matter.
     discrete_features : "from_dtype", None, list or dict, default="from_dtype"
-        As in `PDFCluster`. A nominal column enters as one indicator per level.
+        As in `PDFCluster`. A nominal column enters as one indicator per level, for up to 32 of
+        its commonest levels.
 
     Returns
     -------
@@ -49,7 +51,8 @@ def density_silhouette(
     Notes
     -----
     Posteriors come from each cluster's share and its normal-reference KDE. Large clusters are
-    thinned to about 5000 kernels in all, so time is linear in the rows.
+    thinned to about 5000 kernels in all, so time is in proportion to rows times clusters. More
+    than 5e9 such pairs are refused.
 
     Examples
     --------
@@ -62,32 +65,51 @@ def density_silhouette(
     if not clusters:
         return silhouette
     rows = np.concatenate(list(clusters.values()))
-    values, weights = with_indicators(values[rows], columns), weights[rows]
-    spread = deviation(values, weights)
-    if len(clusters) == 1 or not spread.any():
+    if len(rows) * len(clusters) > _MOST_PAIRS:
+        raise ValueError(
+            f"The silhouette takes time in proportion to rows times clusters, and {len(rows):,} x "
+            f"{len(clusters):,} is past the limit of {_MOST_PAIRS:.0e}. Use a sample of the rows."
+        )
+    weights = as_frequencies(weights[rows])
+    points = standard_points(values[rows], columns, weights)
+    if len(clusters) == 1 or not points.size:
         silhouette[rows] = 0
         return silhouette
-    values = (values - values[0])[:, spread > 0] / spread[spread > 0]
-    own, other = np.empty(len(rows)), np.full(len(rows), -np.inf)
-    ends = np.cumsum([0, *map(len, clusters.values())])
-    for part in map(slice, ends, ends[1:]):
-        share = weights[part].sum() / weights.sum()
-        kde = _cluster_density(values[part], weights[part], share)
-        log_joint = np.log(share) + kde.score_samples(values)
-        own[part] = log_joint[part]
-        log_joint[part] = -np.inf
-        np.maximum(other, log_joint, out=other)
-    silhouette[rows] = (own - other) / (np.abs(own - other).max() or 1)
+    ratio = _log_ratios(points, weights, [len(own) for own in clusters.values()])
+    silhouette[rows] = ratio / (np.abs(ratio).max() or 1)
     return silhouette
 
 
-def _cluster_density(values: Floats, weights: Floats, share: float) -> KDE:
-    bandwidth = normal_reference(values, weights)
-    bandwidth = np.where(bandwidth > 0, bandwidth, _FLAT_BANDWIDTH)
-    distinct, group = group_rows(values)
-    mass: Any
-    mass, budget = np.bincount(group, weights), max(int(_KERNELS * share), _KERNELS_PER_CLUSTER)
-    if len(distinct) > budget:  # even steps through the sorted rows: free of their given order
-        steps = (np.arange(budget) + 0.5) / budget * mass.sum()
-        distinct, mass = distinct[np.searchsorted(np.cumsum(mass), steps)], np.ones(budget)
-    return KDE(bandwidth).fit(values[distinct], sample_weight=mass)
+def _log_ratios(points: Floats, weights: Floats, sizes: list[int]) -> Floats:
+    """The log posterior of each row's cluster over the best other; rows come cluster by cluster."""
+    own, other = np.empty(len(points)), np.full(len(points), -np.inf)
+    ends, total, by_column = np.cumsum([0, *sizes]), weights.sum(), points.T.copy()
+    # The order changes no result. Shuffled, a near rival comes early and rules out most others.
+    for cluster in np.random.default_rng(0).permutation(len(sizes)):
+        part = slice(ends[cluster], ends[cluster + 1])
+        share = weights[part].sum() / total
+        bandwidth = normal_reference(points[part], weights[part])
+        bandwidth = np.where(bandwidth > 0, bandwidth, _FLAT_BANDWIDTH)
+        kept, mass = thin(
+            points[part], weights[part], max(int(_KERNELS * share), _KERNELS_PER_CLUSTER)
+        )
+        centres, mass = points[part][kept], share * mass
+        own[part] = log_kernel_sum(points[part], centres, mass, bandwidth)
+        may_win = np.log(share) + _log_density_bound(by_column, centres, bandwidth) > other
+        may_win[part] = False
+        near = np.flatnonzero(may_win)
+        other[near] = np.maximum(
+            other[near], log_kernel_sum(points[near], centres, mass, bandwidth)
+        )
+    return own - other
+
+
+def _log_density_bound(by_column: Floats, centres: Floats, bandwidth: Floats) -> Floats:
+    """The log density if every kernel stood at the nearest point of the box around them."""
+    squares = np.zeros(by_column.shape[1])
+    for column, own, width in zip(by_column, centres.T, bandwidth, strict=True):
+        gap = column.clip(own.min(), own.max())
+        gap -= column
+        gap /= width
+        squares += np.square(gap, out=gap)
+    return (KERNELS["gaussian"].log_peak - np.log(bandwidth)).sum() - squares / 2
