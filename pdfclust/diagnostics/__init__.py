@@ -3,6 +3,7 @@
 from .overview import summary
 from .profiles import profile
 from .resampling import Stability, stability
+from .scoring import valley_score
 from .silhouette import density_silhouette
 
-__all__ = ["Stability", "density_silhouette", "profile", "stability", "summary"]
+__all__ = ["Stability", "density_silhouette", "profile", "stability", "summary", "valley_score"]
