@@ -1,7 +1,20 @@
 """Pictures of a clustering, and an HTML report. The only importer of matplotlib."""
 
-from .levels import tree
+from .counts import cells
+from .densities import density
+from .levels import mode_function, tree
 from .page import report
+from .rows import pairs
+from .silhouettes import silhouette
 from .strengths import mode_strengths
 
-__all__ = ["mode_strengths", "report", "tree"]
+__all__ = [
+    "cells",
+    "density",
+    "mode_function",
+    "mode_strengths",
+    "pairs",
+    "report",
+    "silhouette",
+    "tree",
+]

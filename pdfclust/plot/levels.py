@@ -1,17 +1,24 @@
-"""The cluster tree."""
+"""The cluster tree and its mode function."""
 
+import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from ..cluster.estimator import PDFCluster
-from .style import axes, colour
+from ..cluster.tree import mode_function as count_groups
+from .style import BLUE, GREY, MOST_NUMBERED, axes, colours, numbered
 
-# More numbers than this would overlap on axes of a usual width.
-_MOST_NUMBERED = 30
+# The most trunk shown, and the space at each end, as shares of the height of the branches.
+# The trunk runs down to the remotest row, and would squeeze them.
+_TRUNK, _HEADROOM = 0.25, 0.05
 
 
 def tree(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
     """Plot the cluster tree, with one leaf per cluster, coloured and numbered as the labels are.
+
+    Leaves rise to their cluster's highest log density. Clusters with empty space between them can
+    join below the density of any row. Beyond 25 clusters, only some are numbered.
 
     Parameters
     ----------
@@ -30,36 +37,83 @@ def tree(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
     >>> model = PDFCluster().fit(np.random.default_rng(0).normal(size=(300, 2)))
     >>> ax = tree(model, ax=Figure().subplots())
     """
-    import networkx as nx
-
-    graph, ax = model.tree_, axes(ax)
-    nodes, order = graph.nodes, list(nx.dfs_postorder_nodes(graph, 0))
-    leaves = sorted((n for n in order if not graph[n]), key=lambda n: nodes[n]["strength"])
-    shown = {nodes[leaf]["label"]: leaf for leaf in leaves}  # the strongest of each cluster
-    branch: dict[int, tuple[float, float, int]] = {}  # position, top and label
-    upright, across, n_placed = [], [], 0
-    for node in order:
-        label, level = nodes[node]["label"], nodes[node]["level_high"]
-        parts = [branch[child] for child in graph[node] if child in branch]
-        if shown.get(label) == node:
-            top = model.log_density_[model.labels_ == label].max(initial=level)
-            branch[node] = (n_placed, top, label)
-            if len(shown) <= _MOST_NUMBERED:
-                ax.annotate(
-                    str(label), (n_placed, top), (0, 3), textcoords="offset points", ha="center"
-                )
-            n_placed += 1
-        elif len(parts) == 1:
-            branch[node] = parts[0]
-        elif parts:
-            upright += [(x, level, top, own) for x, top, own in parts]
-            across.append((level, parts[0][0], parts[-1][0]))
-            branch[node] = ((parts[0][0] + parts[-1][0]) / 2, level, -1)
-    upright.append((branch[0][0], nodes[0]["level_low"], *branch[0][1:]))
+    graph, ax = _without_noise(model), axes(ax)
+    peaks = np.full(model.n_clusters_ + 1, -np.inf)  # the last is for the background
+    np.maximum.at(peaks, model.labels_, model.log_density_)
+    position: dict[int, float] = {}
+    leaves: list[int] = []
+    upright, across = [], []
+    for node in nx.dfs_postorder_nodes(graph, graph.graph["root"]):
+        low, high, label = (graph.nodes[node][key] for key in ("level_low", "level_high", "label"))
+        if children := [position[child] for child in graph[node]]:
+            position[node] = (min(children) + max(children)) / 2
+            across.append((high, min(children), max(children)))
+        else:
+            position[node], high = len(leaves), max(high, peaks[label])
+            leaves.append(label)
+        upright.append((position[node], low, high, label))
     positions, lows, highs, labels = zip(*upright, strict=True)
-    ax.vlines(positions, lows, highs, colors=[colour(label) for label in labels], linewidth=2)
+    width = float(np.clip(3 * MOST_NUMBERED / len(leaves), 0.5, 3))
     levels, lefts, rights = np.reshape(across, (-1, 3)).T
-    ax.hlines(levels, lefts, rights, colors=colour(-1))
-    ax.set(xticks=[], ylabel="Log density", xlim=(-0.7, n_placed - 0.3))
-    ax.margins(y=0.1)
+    ax.hlines(levels, lefts, rights, colors=GREY, linewidth=min(width, 1.5))
+    ax.vlines(positions, lows, highs, colors=colours(labels).tolist(), linewidth=width)
+    if across and max(highs) > levels.min():
+        span = max(highs) - levels.min()
+        bottom = max(min(lows), levels.min() - _TRUNK * span)
+        ax.set_ylim(bottom - _HEADROOM * span, max(highs) + _HEADROOM * span)
+    some, margin = numbered(len(leaves)), 0.6 + len(leaves) / 100
+    ax.set_xticks(range(len(leaves))[some], map(str, leaves[some]))
+    if len(leaves) > MOST_NUMBERED / 2:
+        ax.tick_params(axis="x", labelsize="small", labelrotation=90)
+    ax.set(xlabel="Cluster", ylabel="Log density", xlim=(-margin, len(leaves) - 1 + margin))
     return ax
+
+
+def mode_function(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
+    """Plot the number of separate groups among the densest rows, against the share of those rows.
+
+    Only the modes that are clusters count: the many that noise makes would swamp them.
+
+    Parameters
+    ----------
+    model : PDFCluster
+        Fitted.
+    ax : matplotlib.axes.Axes, optional
+        A new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> model = PDFCluster().fit(np.random.default_rng(0).normal(size=(300, 2)))
+    >>> ax = mode_function(model, ax=Figure().subplots())
+    """
+    clusters, ax = _without_noise(model), axes(ax)
+    ax.step(*count_groups(clusters), where="post", color=BLUE, linewidth=2)
+    ax.set(xlabel="Share of the rows, densest first", ylabel="Separate groups", ylim=(0, None))
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    return ax
+
+
+def _without_noise(model: PDFCluster) -> nx.DiGraph:
+    """The tree with one leaf per cluster, and no node that has a single child."""
+    full, pruned = model.tree_, nx.DiGraph()
+    nodes, order = full.nodes, list(nx.dfs_postorder_nodes(full, 0))
+    leaves = sorted((n for n in order if not full[n]), key=lambda n: nodes[n]["strength"])
+    strongest = set({nodes[leaf]["label"]: leaf for leaf in leaves}.values())
+    branch: dict[int, int] = {}  # the node of the pruned tree that each node is a part of
+    for node in order:
+        parts = [branch[child] for child in full[node] if child in branch]
+        if len(parts) == 1:
+            branch[node] = parts[0]
+            ends = {key: nodes[node][key] for key in ("level_low", "fraction_low")}
+            pruned.nodes[parts[0]].update(ends)
+        elif parts or node in strongest:
+            branch[node] = node
+            pruned.add_node(node, **nodes[node])
+            pruned.add_edges_from((node, part) for part in parts)
+    pruned.graph["root"] = branch[0]
+    return pruned

@@ -1,52 +1,39 @@
 """A self-contained HTML report of a fit."""
 
-from base64 import b64encode
-from html import escape
-from io import BytesIO
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
-from .._base.checks import check_query_rows
+from .._base.arrays import Floats
+from .._base.checks import check_weights
+from .._base.columns import Column
+from .._base.moments import robust_spread
 from ..cluster.estimator import PDFCluster
-from ..diagnostics import profile, summary
-from .levels import tree
+from ..density.kde import KDE
+from ..diagnostics import density_silhouette, profile, summary
+from ..diagnostics.labelling import check_fitted_rows, column_kinds
+from . import markup
+from .densities import density
+from .levels import mode_function, tree
+from .panels import USUAL_COLUMNS
+from .rows import pairs
+from .silhouettes import silhouette
 from .strengths import mode_strengths
 
 # Enough to characterise a cluster, and short even on a wide table.
 _COLUMNS_PER_CLUSTER = 3
-
-_PAGE = """<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Cluster report</title>
-<style>
-body {{ font-family: system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }}
-div {{ overflow-x: auto }} img {{ max-width: 100% }} table {{ border-collapse: collapse }}
-th, td {{ padding: .3rem .7rem; text-align: right; border-bottom: 1px solid #ddd }}
-</style></head><body>
-<h1>Cluster report</h1>
-<p>Rows: {n_rows:,}. Columns: {n_columns:,}. Clusters: {n_clusters:,}.</p>
-<h2>Clusters</h2>
-<p>A core is the part of a cluster above the level at which it touches another.
-A mode is its densest row.</p>
-<div>{clusters}</div>
-<h2>What sets each cluster apart</h2>
-<p>Means, or shares of a level. An effect of 1 or -1 is full separation from the other rows.</p>
-<div>{profile}</div>
-<h2>Cluster tree</h2>
-<p>Clusters join at the density of the valley between them.</p>
-<img alt="The cluster tree" src="data:image/png;base64,{tree}">
-<h2>Strength of the modes</h2>
-<p>A strength of 1 or more stands out from sampling noise.</p>
-<img alt="Strengths of the modes, by rank" src="data:image/png;base64,{strengths}">
-</body></html>
-"""
+# Columns in the table of modes: more are too many to scroll through.
+_MODE_COLUMNS = 30
+# Inches, for pictures that are about square.
+_TALL = 6.0
 
 
 def report(model: PDFCluster, X: Any, *, sample_weight: Any = None) -> str:
     """Describe a fit in one HTML page that needs no other file.
+
+    It holds the summary, the profile, and plots of the rows, the tree, the mode function, the
+    strengths, the silhouette and the marginal densities. Nothing is refitted.
 
     Parameters
     ----------
@@ -64,43 +51,117 @@ def report(model: PDFCluster, X: Any, *, sample_weight: Any = None) -> str:
 
     Examples
     --------
-    >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(300, 2))
     >>> report(PDFCluster().fit(X), X)[:15]
     '<!DOCTYPE html>'
     """
-    n_rows, n_columns = check_query_rows(model, X).shape
-    if n_rows != len(model.labels_):
-        raise ValueError(f"X has {n_rows} rows, but the model was fitted on {len(model.labels_)}.")
-    kinds = {
-        position: list(column.levels or ()) if column.kind == "ordered" else column.kind
-        for position, column in enumerate(model.columns_)
-    }
-    effects = profile(X, model.labels_, sample_weight=sample_weight, discrete_features=kinds)
-    effects = effects.groupby("cluster").head(_COLUMNS_PER_CLUSTER).set_index("cluster")
-    effects["level"] = effects["level"].astype(object).where(effects["level"].notna(), "")
-    return _PAGE.format(
-        n_rows=n_rows,
-        n_columns=n_columns,
-        n_clusters=model.n_clusters_,
-        clusters=_table(summary(model, sample_weight).round({"share": 4, "strength": 2})),
-        profile=_table(effects.round({"effect": 2})),
-        tree=_picture(tree, model),
-        strengths=_picture(mode_strengths, model),
+    values, known = check_fitted_rows(model, X), model.columns_
+    weights, labels = check_weights(sample_weight, len(values)), model.labels_
+    reading: dict[str, Any] = {"sample_weight": weights, "discrete_features": column_kinds(known)}
+    effects, firmness = profile(X, labels, **reading), density_silhouette(X, labels, **reading)
+    spread = robust_spread(values[weights > 0], weights[weights > 0])
+    telling = _most_telling(effects, known, spread)
+    shown = sorted(telling[:USUAL_COLUMNS])
+    figures = summary(model, sample_weight)
+    sections = [
+        (
+            "Clusters",
+            "A core is the part of a cluster above the level at which it touches another. "
+            "A strength of 1 or more stands out from sampling noise.",
+            markup.table(_sizes(figures)),
+        ),
+        (
+            "Modes",
+            "The densest row of each cluster"
+            + (", in the most telling columns." if len(known) > _MODE_COLUMNS else "."),
+            markup.table(_modes(figures, known, spread, sorted(telling[:_MODE_COLUMNS]))),
+        ),
+        (
+            "What sets each cluster apart",
+            "Means, or shares of a level. An effect of 1 is no overlap with the other rows.",
+            markup.table(_effects(effects, known, spread)),
+        ),
+        (
+            "Rows",
+            "In the columns that best tell the clusters apart. A large table is sampled.",
+            markup.picture(pairs, "The rows by cluster", model, X, columns=shown, height=_TALL),
+        ),
+        (
+            "Cluster tree",
+            "Clusters join at the density of the valley between them.",
+            markup.picture(tree, "The cluster tree", model),
+        ),
+        (
+            "Mode function",
+            "How many clusters stand apart among the densest rows.",
+            markup.picture(mode_function, "The mode function", model),
+        ),
+        (
+            "Strength of the modes",
+            "A wide gap at the cut makes the number of clusters clear.",
+            markup.picture(mode_strengths, "Strengths of the modes, by rank", model),
+        ),
+        (
+            "Silhouette",
+            "How firmly each row belongs. Below 0, another cluster is likelier.",
+            markup.picture(silhouette, "The silhouette", firmness, labels, sample_weight=weights),
+        ),
+    ]
+    numeric = [j for j in telling if spread[j] > 0 and known[j].kind in ("continuous", "integer")]
+    if smooth := sorted(numeric[:USUAL_COLUMNS]):
+        frame = pd.DataFrame(values[:, smooth], columns=[known[j].name for j in smooth])
+        kde = KDE(n_jobs=model.n_jobs).fit(frame, sample_weight=sample_weight)
+        text = "From a plain kernel estimate, which can blur clusters that the fit tells apart."
+        image = markup.picture(density, "Marginal densities", kde, height=_TALL)
+        sections.append(("Marginal densities", text, image))
+    lead = f"Rows: {len(values):,}. Columns: {len(known):,}. Clusters: {model.n_clusters_:,}."
+    if (labels < 0).any():
+        lead += f" Background: {weights[labels < 0].sum() / weights.sum():.1%}."
+    return markup.page("Cluster report", lead, sections)
+
+
+def _most_telling(effects: pd.DataFrame, known: tuple[Column, ...], spread: Floats) -> list[int]:
+    """Column positions by falling mean effect; constant ones only if there are no others."""
+    means = effects.groupby("column")["effect"].mean().reindex([column.name for column in known])
+    order = np.argsort(-means.to_numpy(), kind="stable").tolist()
+    return [j for j in order if spread[j] > 0] or order
+
+
+def _sizes(figures: pd.DataFrame) -> pd.DataFrame:
+    def total(size: float) -> str:
+        return f"{size:,.0f}" if size >= 100 else f"{size:.3g}"
+
+    return pd.DataFrame(
+        {
+            "size": figures["size"].map(total),
+            "share": figures["share"].map(lambda share: f"{100 * share:.3g}%"),
+            "core size": figures["core_size"].map(total),
+            "strength": figures["strength"].map("{:.2f}".format),
+        }
     )
 
 
-def _picture(draw: Any, model: PDFCluster) -> str:
-    figure, picture = Figure(figsize=(7, 3.5), layout="constrained"), BytesIO()
-    draw(model, ax=figure.subplots())
-    figure.savefig(picture, format="png", dpi=110, metadata={"Software": None})
-    return b64encode(picture.getvalue()).decode()
+def _modes(
+    figures: pd.DataFrame, known: tuple[Column, ...], spread: Floats, chosen: list[int]
+) -> pd.DataFrame:
+    written = {}
+    for j in chosen:
+        modes = figures[f"mode_{known[j].name}"]
+        if known[j].kind == "continuous":
+            modes = modes.apply(markup.number, args=(spread[j],))
+        written[known[j].name] = modes.map("{:.0f}".format) if known[j].kind == "integer" else modes
+    return pd.DataFrame(written)
 
 
-def _table(frame: pd.DataFrame) -> str:
-    def row(tag: str, cells: Any) -> str:
-        texts = (f"{cell:.10g}" if isinstance(cell, float) else str(cell) for cell in cells)
-        return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts) + "</tr>"
-
-    body = "\n".join(row("td", cells) for cells in frame.itertuples(name=None))
-    return f"<table>{row('th', [frame.index.name, *frame.columns])}\n{body}</table>"
+def _effects(effects: pd.DataFrame, known: tuple[Column, ...], spread: Floats) -> pd.DataFrame:
+    position, lines = {column.name: j for j, column in enumerate(known)}, []
+    best = effects.groupby("cluster").head(_COLUMNS_PER_CLUSTER)
+    for _, name, level, *means, effect in best.itertuples(index=False, name=None):
+        j = position[name]
+        if known[j].levels is None:
+            level, means = "", [markup.number(mean, spread[j]) for mean in means]
+        else:
+            means = [f"{share:.1%}" for share in means]
+        lines.append((name, f"{effect:.2f}", level, *means))
+    table = pd.DataFrame(lines, best["cluster"], ["column", "effect", "level", "inside", "overall"])
+    return table if any(column.levels for column in known) else table.drop(columns="level")

@@ -6,14 +6,14 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
 from ..cluster.estimator import PDFCluster
-from .style import GREY, axes, colour
+from .style import BLUE, GREY, MOST_NUMBERED, axes
 
 # Enough rejected modes to show the level of the noise, without its long tail.
 _REJECTED_SHOWN = 15
 
 
 def mode_strengths(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
-    """Plot the strongest modes by rank, marking those that are clusters.
+    """Plot the strongest modes by rank, marking those that are clusters and the cut.
 
     Parameters
     ----------
@@ -39,13 +39,18 @@ def mode_strengths(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
     is_kept = np.zeros(len(strengths), bool)
     for value, count in zip(*np.unique(model.strengths_, return_counts=True), strict=True):
         is_kept[np.flatnonzero(strengths == value)[:count]] = True
+    size = 6 if model.n_clusters_ <= MOST_NUMBERED else 3
     for shown, marker, shade, name in (
-        (np.flatnonzero(is_kept), "o", colour(0), "cluster"),
+        (np.flatnonzero(is_kept), "o", BLUE, "cluster"),
         (np.flatnonzero(~is_kept)[:_REJECTED_SHOWN], "x", GREY, "other mode"),
     ):
-        ax.plot(shown + 1, strengths[shown], marker, color=shade, label=name)
+        if len(shown):
+            ax.plot(shown + 1, strengths[shown], marker, color=shade, ms=size, label=name)
+    if not is_kept.all() and is_kept[: model.n_clusters_].all():
+        ax.axvline(model.n_clusters_ + 0.5, color="black", ls="--", linewidth=1, label="cut")
     ax.axhline(1, color=GREY, linestyle=":", label="sampling noise")
-    ax.set(xlabel="Mode, by rank", ylabel="Strength", ylim=(0, None))
+    ax.set(xlabel="Mode, by rank", ylabel="Strength", xlim=(0, None))
+    ax.set_ylim(0, 1.08 * max(strengths.max(), 1))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend(frameon=False)
+    ax.legend(fontsize="small")
     return ax

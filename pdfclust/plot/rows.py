@@ -1,0 +1,159 @@
+"""The rows of a table, by cluster."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import MaxNLocator
+
+from .._base.arrays import Bools, Floats, Ints
+from .._base.columns import Column
+from ..cluster.estimator import PDFCluster
+from ..diagnostics.labelling import check_fitted_rows, members
+from .panels import Columns, choose_columns, panels, usual_range
+from .style import MOST_NUMBERED, axes, colours, plain_text
+
+# More dots than this only hide one another, and are slow to draw.
+_MOST_ROWS = 6000
+# Enough dots to show where a small cluster lies, however large the others are.
+_ROWS_PER_CLUSTER = 20
+# Numbers that fit, in small type, on whole axes.
+_MOST_MODES = 120
+# The share of whole axes that a number covers; one that would overlap another is left out.
+_NUMBER_ROOM = 0.035
+# Half the width of the strip over which the rows of one category are spread.
+_SPREAD = 0.3
+# The levels named along an axis, and the characters of each, before they run together.
+_MOST_TICKS, _TICK_WIDTH = 12, 12
+
+
+def pairs(model: PDFCluster, X: Any, *, columns: Columns = None, ax: Axes | None = None) -> Axes:
+    """Plot the rows by cluster: cores as dots, allocated rows as rings, background as crosses.
+
+    Each cluster's number stands at its densest row. Of a large table, about 6000 rows are drawn,
+    with some from every cluster. Rows far from all others are left out, and the legend says so.
+
+    Parameters
+    ----------
+    model : PDFCluster
+        Fitted.
+    X : array-like or DataFrame of shape (n_rows, n_columns)
+        The training rows.
+    columns : names or positions, optional
+        The first four by default. One column is drawn against the log density, two against each
+        other, and up to ten as a panel for each pair, in `ax.child_axes`.
+    ax : matplotlib.axes.Axes, optional
+        A new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> X = np.random.default_rng(0).normal(size=(300, 3))
+    >>> len(pairs(PDFCluster().fit(X), X, ax=Figure().subplots()).child_axes)
+    3
+    """
+    values, known = check_fitted_rows(model, X), model.columns_
+    chosen, ax = choose_columns(columns, known), axes(ax)
+    shown, modes = _choose_rows(model)
+    is_near = _is_near(values[shown][:, chosen], model.labels_[shown])
+    shown = shown[is_near]
+    rows, random = np.r_[shown, modes], np.random.default_rng(0)
+    place = {
+        j: values[rows, j] + bool(_levels(known[j])) * random.uniform(-_SPREAD, _SPREAD, len(rows))
+        for j in chosen
+    }
+    labels, is_core = model.labels_[shown], model.core_labels_[shown] >= 0
+    kinds = {"background": labels < 0, "allocated": ~is_core & (labels >= 0), "core": is_core}
+    side = max(len(chosen) - 1, 1)
+    size = float(np.clip(16_000 / len(shown), 5, 20)) / side  # points squared: less when crowded
+    for panel, x, y in panels(ax, chosen, known, diagonal=False):
+        points = np.c_[place[x], model.log_density_[rows] if x == y else place[y]]
+        for kind, is_kind in kinds.items():
+            _scatter(panel, points[: len(shown)][is_kind], labels[is_kind], kind, size)
+        if len(modes) <= _MOST_MODES / side**2:
+            _number(panel, points[len(shown) :], model.labels_[modes], side)
+        _name_levels(panel.xaxis, known[x], side)
+        if x == y:
+            panel.set_ylabel("Log density")
+        else:
+            _name_levels(panel.yaxis, known[y], side)
+        if _levels(known[x]):
+            panel.tick_params(axis="x", labelrotation=90)
+    drawn = [kind for kind, is_kind in kinds.items() if is_kind.any()][::-1]
+    if drawn != ["core"] or not is_near.all():
+        _legend(ax, drawn, None if is_near.all() else "Remote rows left out", side == 1)
+    return ax
+
+
+def _choose_rows(model: PDFCluster) -> tuple[Ints, Ints]:
+    """The rows to draw, in an order that puts no cluster on top, and each cluster's densest row."""
+    n_rows, random = len(model.labels_), np.random.default_rng(0)
+    groups = members(model.labels_ + 1, np.ones(n_rows))
+    shown = []
+    for rows in groups.values():
+        wanted = max(len(rows) * _MOST_ROWS // n_rows, _ROWS_PER_CLUSTER)
+        shown.append(random.choice(rows, min(wanted, len(rows)), replace=False))
+    modes = [rows[model.log_density_[rows].argmax()] for label, rows in groups.items() if label]
+    return random.permutation(np.concatenate(shown)), np.array(modes, dtype=np.int64)
+
+
+def _is_near(values: Floats, labels: Ints) -> Bools:
+    """Mark the rows within the usual range of the table, widened to that of every cluster."""
+    ones, is_near = np.ones(len(labels)), np.ones(len(labels), bool)
+    groups = [np.arange(len(labels)), *members(labels, ones).values()]
+    for column in values.T:
+        ends = np.array([usual_range(column[rows], ones[rows]) for rows in groups])
+        is_near &= (column >= ends.min()) & (column <= ends.max())
+    return is_near
+
+
+def _scatter(ax: Axes, points: Floats, labels: Ints, kind: str, size: float) -> None:
+    shades = colours(labels)
+    looks: dict[str, dict[str, Any]] = {
+        "core": {"color": shades, "linewidths": 0},
+        "allocated": {"facecolors": "none", "edgecolors": shades, "linewidths": 0.6},
+        "background": {"color": shades, "marker": "x", "linewidths": 0.6},
+    }
+    if len(points):
+        ax.scatter(points[:, 0], points[:, 1], s=size, gid=kind, **looks[kind])
+
+
+def _number(ax: Axes, points: Floats, labels: Ints, side: int) -> None:
+    halo = [withStroke(linewidth=2, foreground="white")]
+    size = "medium" if len(labels) <= MOST_NUMBERED else "xx-small"
+    room, taken = _NUMBER_ROOM * side * np.array(ax.dataLim.size), np.empty((0, 2))
+    for (x, y), label in zip(points, labels, strict=True):
+        if (np.abs(taken - (x, y)) <= room).all(axis=1).any():
+            continue
+        taken = np.r_[taken, [(x, y)]]
+        text = ax.text(x, y, str(label), size=size, ha="center", va="center", path_effects=halo)
+        text.set_in_layout(False)
+
+
+def _levels(column: Column) -> tuple[Any, ...]:
+    return (False, True) if column.kind == "boolean" else column.levels or ()
+
+
+def _name_levels(axis: Axis, column: Column, side: int) -> None:
+    if levels := _levels(column):
+        codes = range(0, len(levels), -(-len(levels) // max(_MOST_TICKS // side, _MOST_TICKS // 2)))
+        axis.set_ticks(codes, [plain_text(levels[code], _TICK_WIDTH) for code in codes])
+    elif column.kind == "integer":
+        axis.set_major_locator(MaxNLocator("auto", integer=True))
+
+
+def _legend(ax: Axes, kinds: list[str], note: str | None, is_single: bool) -> None:
+    looks = {"core": ("o", "k"), "allocated": ("o", "none"), "background": ("x", "k")}
+    keys = [
+        Line2D([], [], ls="", color="k", ms=4, marker=looks[kind][0], mfc=looks[kind][1])
+        for kind in kinds
+    ]
+    where: Any = "best" if is_single else "upper right"
+    ax.legend(keys, kinds, loc=where, title=note, fontsize="small", title_fontsize="small")
