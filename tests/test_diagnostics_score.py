@@ -81,3 +81,9 @@ def test_rows_without_a_valley_are_one_cluster(X):
 def test_predict_is_needed():
     with pytest.raises(TypeError, match="predict"):
         valley_score(DBSCAN(), np.eye(3))
+
+
+def test_an_irrelevant_category_rewards_no_split():
+    X, labels = blobs([300, 300], 7)
+    frame = pd.DataFrame(X, columns=["x", "y"]).assign(kind=list("abcdef") * 100)
+    assert score(frame, labels) > score(frame, 2 * labels + (X[:, 1] > 0))

@@ -14,7 +14,7 @@ from ..density.bandwidth import smallest_steps
 from .labelling import check_labels, column_kinds
 from .points import standard_points, thin
 
-# Rows behind the score: enough for a hundred clusters, and quick beside a fit.
+# Rows behind the score: enough for dozens of clusters, and quick beside a fit.
 _MOST_ROWS = 4000
 # Neighbours per unit of log rows: with fewer a thin band falls apart; with more, gaps are bridged.
 _NEIGHBOURS = 2.0
@@ -38,7 +38,7 @@ def valley_score(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = 
         Fitted, with a `predict` that gives integers; -1 is no cluster.
     X : array-like or DataFrame of shape (n_rows, n_columns)
         Usually held-out rows. A cluster needs about 50 of them to be seen, and more if it is
-        thin or touches another.
+        thin or touches another. Nominal and boolean columns count only if there are no others.
     y : ignored
     sample_weight : array-like of shape (n_rows,), optional
         How much each row counts.
@@ -69,6 +69,9 @@ def valley_score(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = 
     kinds = column_kinds(estimator.columns_) if hasattr(estimator, "columns_") else "from_dtype"
     values, columns, weights = check_table(X, kinds, sample_weight)
     labels = check_labels(predicted, len(values))
+    # Categories always lie apart, so an irrelevant one would reward every split.
+    if ordered := [j for j, column in enumerate(columns) if not column.is_unordered]:
+        values, columns = values[:, ordered], tuple(columns[j] for j in ordered)
     rows, shares = thin(values, weights, _MOST_ROWS)
     points = standard_points(values[rows], columns, shares)
     copy, points = _undo_rounding(points, shares * min(int(np.count_nonzero(weights)), _MOST_ROWS))
