@@ -76,3 +76,9 @@ def test_correlated_columns_are_one_cluster():
     rng = np.random.default_rng(1)
     rods = [rng.normal(size=(1000, 1)) + rng.normal(0, 0.15, (1000, d)) for d in [2, 3, 5, 8] * 5]
     assert np.mean([PDFCluster().fit(X).n_clusters_ == 1 for X in rods]) >= 0.9
+
+
+def test_a_grid_of_blobs():
+    truth = np.arange(10_000) % 300
+    X = np.random.default_rng(0).normal(size=(10_000, 2)) + 9 * np.c_[truth % 18, truth // 18]
+    assert ari(X, truth) > 0.99

@@ -42,6 +42,8 @@ _POINTS_PER_CLUSTER = 100
 # A second look uses this many modes, rescales by this power of their variance (0.5 falls short),
 # and is taken only if it changes the columns' proportions by this factor.
 _SECOND_LOOKS, _TRIAL_MODES, _TRIAL_POWER, _TRIAL_CHANGE = 2, 3, 0.6, 1.35
+# With fewer points, a second look finds more chance splits than real ones.
+_TRIAL_POINTS = 250
 # Scales chosen to suit the modes flatter their valleys, which are discounted to this share.
 _TRIAL_TRUST = 0.7
 # Columns that cannot separate clusters count this much less in distances.
@@ -76,7 +78,7 @@ def _look_again(landscape: Landscape, survey: Callable[[Any], tuple[Landscape, b
     scales, bar = np.ones(landscape.space.n_axes), _TRIAL_TRUST
     for _ in range(_SECOND_LOOKS):
         modes, points = landscape.modes, landscape.density.points
-        if modes.n_clear > 1 or len(modes.seed) < _TRIAL_MODES:
+        if modes.n_clear > 1 or len(modes.seed) < _TRIAL_MODES or len(points) < _TRIAL_POINTS:
             break
         basin = flood(len(points), landscape.forest, modes.seed[:_TRIAL_MODES])[0]
         within = sum(

@@ -23,6 +23,8 @@ _MOST_LEVELS = 40
 _FALSE_ASSOCIATION = 0.001
 # The same chance when asking whether a numeric column is idle, which needs the benefit of doubt.
 _FALSE_HINT = 0.1
+# In a large sample a hint must also be this strong: chi-squared per observation, beyond chance.
+_WEAKEST_HINT = 0.04
 # Noise added to the scores, as a share of the move that changing one category makes. At this size
 # one category alone makes no valley deep enough to count; several that agree do.
 _SCORE_NOISE = 0.35
@@ -84,7 +86,9 @@ def measure_association(numbers: Floats, ranks: Ints, counts: Floats) -> Associa
         statistic > chdtri(degrees, chance / n_columns)[pair].reshape(statistic.shape)
         for chance in (_FALSE_ASSOCIATION, _FALSE_HINT)
     )
-    return Association(residuals * linked[column][:, column], share, column, ~hinted.any(axis=0))
+    hinted &= statistic > np.outer(free, free) + _WEAKEST_HINT * size
+    is_independent = ~(linked | hinted).any(axis=0)
+    return Association(residuals * linked[column][:, column], share, column, is_independent)
 
 
 def score_levels(space: Space, association: Association, size: float) -> tuple[Space, float]:

@@ -89,7 +89,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     modes_ : ndarray of shape (n_clusters_, n_columns)
         The densest row of each cluster; of dtype object if a column holds categories.
     strengths_ : ndarray of shape (n_clusters_,)
-        The strength of each cluster's mode; 1 or more stands out from sampling noise.
+        The strength of each cluster's mode; the automatic cut keeps those of 1 or more.
     mode_strengths_ : ndarray of shape (n_modes,)
         The strengths of all modes, falling.
     tree_ : networkx.DiGraph

@@ -76,7 +76,8 @@ def fit_published(
     forest = spanning_forest(n_points, first, second, np.minimum(entry[first], entry[second]))
     forest = join_at(n_points, forest, entry.min())
     merges, modes = find_modes(forest, entry, height, mass, count)
-    modes = modes._replace(n_clear=len(modes.seed))
+    # Every mode is a cluster here, so the cut, at strength 1, is at the weakest.
+    modes = modes._replace(n_clear=len(modes.seed), strength=modes.strength / modes.strength[-1])
     landscape = Landscape(
         space, density, row, mass, cell_weight, order, height, 1.0, forest, merges, modes
     )

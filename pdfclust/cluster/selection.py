@@ -14,6 +14,8 @@ _GAP_POWER = 0.5
 _GAP_WINDOW = 0.13
 # What a cut pays, per unit of log significance, for keeping a mode that noise could have made.
 _DOUBT_COST = 0.8
+# Among few modes, wide gaps come by chance: with this many, that cost is doubled.
+_FEW_MODES = 25
 # The score that a cut needs to beat one cluster, when no mode is significant.
 _LEAST_SCORE = 0.85
 # A mode this significant is a cluster, however small beside the others.
@@ -26,7 +28,7 @@ class Modes(NamedTuple):
     """Every mode, strongest first."""
 
     seed: Ints
-    strength: Floats  # 1 or more where the mode stands out from the noise
+    strength: Floats  # 1 or more for the modes that the recipe takes as clusters
     n_clear: int  # how many of them the recipe takes as clusters
 
 
@@ -38,7 +40,7 @@ def count_splits(prominence: Floats, significance: Floats) -> int:
     log = np.r_[log, np.full(len(log), min(log[-1], 0.0))]
     doubt = np.log(np.minimum.accumulate(significance).clip(max=1))
     gaps = (log[kept - 1 - reach] - log[kept + reach]) / np.sqrt(2 * reach + 1)
-    scores = gaps * kept**_GAP_POWER + _DOUBT_COST * doubt
+    scores = gaps * kept**_GAP_POWER + _DOUBT_COST * (1 + _FEW_MODES / len(kept)) * doubt
     scores[doubt < np.log(_FAINTEST)] = -np.inf
     if scores.max() < _LEAST_SCORE and significance[0] < 1:
         return 0

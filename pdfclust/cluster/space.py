@@ -11,8 +11,8 @@ from .._base.kdtree import build_tree, nearest
 _FARTHEST = 1e100
 # Scales are learnt from this many points and their nearest few: a coarse view.
 _METRIC_POINTS = 700
-# More where a column falls into many stretches, or a row of clusters would look like one line.
-_POINTS_PER_STRETCH = 40
+# More where gaps cut the columns into many blocks, or a row of clusters would look like a line.
+_POINTS_PER_BLOCK = 40
 # And never fewer than one point in this many, as a sample is large when it holds many clusters.
 _METRIC_THINNING = 16
 _METRIC_QUERIES = 350
@@ -70,8 +70,8 @@ def local_scales(points: Floats, rng: np.random.Generator) -> Floats:
     A column's spread includes the distances between clusters. These scales reflect the spread
     within them, which is the one that makes clusters round.
     """
-    scales, n_stretches = _spread_between_gaps(np.sort(points.T, axis=1))
-    size = max(_METRIC_POINTS, _POINTS_PER_STRETCH * n_stretches, len(points) // _METRIC_THINNING)
+    scales, n_blocks = _spread_between_gaps(np.sort(points.T, axis=1))
+    size = max(_METRIC_POINTS, _POINTS_PER_BLOCK * n_blocks, len(points) // _METRIC_THINNING)
     some = points[rng.permutation(len(points))[:size]]
     if points.shape[1] == 1 or len(some) <= 2 * _METRIC_NEIGHBOURS:
         return scales
@@ -91,7 +91,7 @@ def local_scales(points: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _spread_between_gaps(ordered: Floats) -> tuple[Floats, int]:
-    """Each sorted row's deviation within its separate stretches, and the most stretches in one."""
+    """Each sorted row's deviation within its separate stretches, and the blocks that two rows make."""
     n_axes, n_points = ordered.shape
     trimmed = n_points // 50 + (n_points > 8)
     ordered = ordered.clip(ordered[:, trimmed, None], ordered[:, -1 - trimmed, None])
@@ -107,4 +107,6 @@ def _spread_between_gaps(ordered: Floats) -> tuple[Floats, int]:
     sizes = np.diff(first, append=ordered.size)
     means = (np.add.reduceat(ordered.ravel(), first) / sizes).repeat(sizes).reshape(n_axes, -1)
     spread, whole = np.sqrt(((ordered - means) ** 2).mean(axis=1)), ordered[:, -1] - ordered[:, 0]
-    return np.where(whole > 0, np.maximum(spread, 1e-6 * whole), 1.0), starts.sum(axis=1).max()
+    return np.where(whole > 0, np.maximum(spread, 1e-6 * whole), 1.0), int(
+        np.sort(starts.sum(axis=1))[-2:].prod()
+    )

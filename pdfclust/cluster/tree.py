@@ -40,7 +40,7 @@ def cluster_tree(
         - `fraction_low`, `fraction_high`: the share of all mass at or above those levels;
         - `mass`: the weight that it holds just above `level_low`;
         - `mode`, `peak`: its highest vertex, and the log density there;
-        - `strength`: of its strongest mode; 1 or more stands out from sampling noise;
+        - `strength`: of its strongest mode; the automatic cut keeps those of 1 or more;
         - `label`: its cluster, or -1 if it holds several. Here each leaf is a cluster.
 
     Examples

@@ -67,7 +67,7 @@ def report(model: PDFCluster, X: Any, *, sample_weight: Any = None) -> str:
         (
             "Clusters",
             "A core is the part of a cluster above the level at which it touches another. "
-            "A strength of 1 or more stands out from sampling noise.",
+            "The automatic cut keeps the modes of strength 1 or more.",
             markup.table(_sizes(figures)),
         ),
         (

@@ -48,7 +48,7 @@ def mode_strengths(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
             ax.plot(shown + 1, strengths[shown], marker, color=shade, ms=size, label=name)
     if not is_kept.all() and is_kept[: model.n_clusters_].all():
         ax.axvline(model.n_clusters_ + 0.5, color="black", ls="--", linewidth=1, label="cut")
-    ax.axhline(1, color=GREY, linestyle=":", label="sampling noise")
+    ax.axhline(1, color=GREY, linestyle=":", label="automatic cut")
     ax.set(xlabel="Mode, by rank", ylabel="Strength", xlim=(0, None))
     ax.set_ylim(0, 1.08 * max(strengths.max(), 1))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
