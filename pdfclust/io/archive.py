@@ -1,0 +1,116 @@
+"""The container of a saved model: a ZIP file of one JSON document and NumPy arrays."""
+
+import json
+import math
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from tokenize import TokenError
+from typing import Any, BinaryIO
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+
+import numpy as np
+import pandas as pd
+
+from .destination import FilePath
+
+FORMAT, VERSION = "pdfclust-model", 1
+_DOCUMENT = "model.json"
+# What zipfile, json, NumPy and our own look-ups raise on bytes that are not as they were written.
+_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    BadZipFile,
+    EOFError,
+    LookupError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TokenError,
+    TypeError,
+    ValueError,
+    zlib.error,
+)
+
+
+def write_archive(
+    stream: BinaryIO, document: dict[str, Any], arrays: Mapping[str, np.ndarray]
+) -> None:
+    """Write the members with no time stamps, so that equal models give equal bytes."""
+    text = json.dumps({"format": FORMAT, "version": VERSION, **document}, indent=1, allow_nan=False)
+    with ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(ZipInfo(_DOCUMENT), text)
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+@contextmanager
+def open_archive(path: FilePath) -> Iterator[tuple[dict[str, Any], ZipFile]]:
+    """Yield the document and the archive. Any fault met in the block is reported as damage."""
+    with open(path, "rb") as stream:
+        try:
+            archive = ZipFile(stream)
+            document = json.loads(archive.read(_DOCUMENT))
+            version = document["version"]
+            if document["format"] != FORMAT or type(version) is not int or version < 1:
+                raise ValueError("another format")
+        except _DAMAGE as error:
+            raise ValueError(
+                f"{path} is not a pdfclust model, or it is truncated or damaged."
+            ) from error
+        if version > VERSION:
+            raise ValueError(
+                f"{path} has format version {version}, which is newer than this pdfclust reads "
+                f"({VERSION}). Upgrade pdfclust."
+            )
+        try:
+            yield document, archive
+        except _DAMAGE as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+            raise ValueError(f"{path} is a damaged model: {cause.rstrip('.')}.") from error
+
+
+def read_array(archive: ZipFile, name: str) -> np.ndarray:
+    """Read one array to the end of its member, where ZIP's checksum is tested."""
+    with archive.open(f"{name}.npy") as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        if member.read(1):
+            raise ValueError(f"{name} is longer than its header says")
+    return array
+
+
+def to_json(value: Any, what: str) -> Any:
+    """Encode plain data. What JSON lacks becomes an object whose one key names the type."""
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufUO":
+        value = value.tolist()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, Mapping):
+        return {"dict": [[to_json(key, what), to_json(item, what)] for key, item in value.items()]}
+    if isinstance(value, list | tuple | range | set | pd.Index | pd.Series):
+        items = [to_json(item, what) for item in value]
+        return {"tuple": items} if isinstance(value, tuple) else items
+    raise TypeError(
+        f"Cannot save {what}: it holds a {type(value).__name__}, and a model file takes only "
+        "numbers, text, and lists and mappings of them. Replace it, or use pickle."
+    )
+
+
+def from_json(value: Any) -> Any:
+    """Undo `to_json`."""
+    match value:
+        case list():
+            return [from_json(item) for item in value]
+        case {"float": str(text)}:
+            return float(text)
+        case {"tuple": list(items)}:
+            return tuple(from_json(items))
+        case {"dict": list(pairs)}:
+            return dict(from_json(pairs))
+        case dict():
+            raise ValueError(f"{list(value)} is no type of this format")
+    return value

@@ -1,0 +1,187 @@
+"""Save and load fitted models, as arrays and JSON."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from operator import attrgetter
+from typing import Any, BinaryIO, get_args
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from .._base.columns import Column, Kind
+from ..cluster.estimator import PDFCluster
+from ..density.kde import KDE
+from . import schema
+from .archive import from_json, open_archive, read_array, to_json, write_archive
+from .destination import FilePath, whole_file
+
+_ESTIMATORS: dict[str, tuple[type, dict[str, schema.Field]]] = {
+    "PDFCluster": (PDFCluster, schema.CLUSTER_FIELDS),
+    "KDE": (KDE, schema.KDE_FIELDS),
+}
+
+
+def save(
+    model: PDFCluster | KDE, path: FilePath, *, metadata: Mapping[str, Any] | None = None
+) -> None:
+    """Write a fitted model to a file that loads without running any code.
+
+    The file holds training rows: all of them for a `KDE`, and the sample behind the tree (every
+    distinct row, up to 5000) for a `PDFCluster`. Share it as you would share the data.
+
+    Parameters
+    ----------
+    model : PDFCluster or KDE
+        Fitted.
+    path : str or path
+        Written whole or not at all.
+    metadata : dict, optional
+        Numbers, text, lists and dicts to keep with the model; see `load_metadata`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(KDE().fit(X), f"{folder}/density.model")
+    ...     load(f"{folder}/density.model").centres_.shape
+    (300, 2)
+    """
+    with whole_file(path) as stream:
+        write_model(model, stream, metadata)
+
+
+def load(path: FilePath) -> Any:
+    """Read a model that `save` wrote.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    PDFCluster or KDE
+        Fitted, with the settings, attributes and predictions of the original.
+
+    Raises
+    ------
+    ValueError
+        If the file is of another kind, truncated, damaged, or of a newer format.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> X[200:, 0] += 12
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(PDFCluster().fit(X), f"{folder}/groups.model")
+    ...     load(f"{folder}/groups.model").predict([[0, 0], [11, 1]])
+    array([0, 1])
+    """
+    with open_archive(path) as (document, archive):
+        estimator, fields = _ESTIMATORS[document["estimator"]]
+        model = estimator(**{key: from_json(value) for key, value in document["settings"].items()})
+        _restore_columns(model, document)
+        arrays = {
+            name: read_array(archive, name)
+            for name, field in fields.items()
+            if not (field.optional and name in document["absent"])
+        }
+        state = schema.check_fields(arrays, fields, model.n_features_in_)
+        if estimator is PDFCluster:
+            _restore_cluster(model, state, document)
+        else:
+            vars(model).update(state)
+            schema.check_density(model.kernel, model.weights_, model.rtol)
+    return model
+
+
+def load_metadata(path: FilePath) -> dict[str, Any]:
+    """Read the `metadata` that was given to `save`, without loading the model.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    dict
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(KDE().fit([[0.0], [1.0]]), f"{folder}/m", metadata={"unit": "mm"})
+    ...     load_metadata(f"{folder}/m")
+    {'unit': 'mm'}
+    """
+    with open_archive(path) as (document, _):
+        return dict(from_json(document["metadata"]))
+
+
+def write_model(model: Any, stream: BinaryIO, metadata: Mapping[str, Any] | None) -> None:
+    """Write a model to an open file."""
+    name = type(model).__name__
+    estimator, fields = _ESTIMATORS.get(name, (None, {}))
+    if type(model) is not estimator:
+        raise TypeError(f"save takes a PDFCluster or a KDE, not a {name}. Use pickle for it.")
+    check_is_fitted(model)
+    values = {key: attrgetter(field.home)(model) for key, field in fields.items()}
+    document = {
+        "estimator": name,
+        "written_by": import_module("pdfclust").__version__,
+        "settings": {
+            key: to_json(value, f"the setting {key}") for key, value in model.get_params().items()
+        },
+        "columns": [_describe_column(column) for column in model.columns_],
+        "has_names": hasattr(model, "feature_names_in_"),
+        "absent": [key for key, value in values.items() if value is None],
+        "metadata": to_json(metadata or {}, "the metadata"),
+    }
+    if estimator is PDFCluster:
+        document["kernel"] = model._landscape.density.kernel
+        document["modes"] = to_json(model.modes_, "the modes")
+    arrays = {key: np.asarray(value) for key, value in values.items() if value is not None}
+    schema.check_fields(arrays, fields, model.n_features_in_)  # never write what would not load
+    write_archive(stream, document, arrays)
+
+
+def _describe_column(column: Column) -> dict[str, Any]:
+    levels = None if column.levels is None else list(column.levels)
+    what = f"the levels of column {column.name!r}"
+    return {"name": column.name, "kind": column.kind, "levels": to_json(levels, what)}
+
+
+def _restore_columns(model: Any, document: dict[str, Any]) -> None:
+    columns = []
+    for entry in document["columns"]:
+        name, kind, levels = entry["name"], entry["kind"], from_json(entry["levels"])
+        has_levels = kind in ("ordered", "nominal")
+        schema.require(
+            isinstance(name, str)
+            and kind in get_args(Kind)
+            and (len(set(levels)) == len(levels) > 0 if has_levels else levels is None),
+            f"column {name!r} is ill-described",
+        )
+        columns.append(Column(name, kind, tuple(levels) if has_levels else None))
+    schema.require(columns, "it has no columns")
+    model.columns_, model.n_features_in_ = tuple(columns), len(columns)
+    if document["has_names"]:
+        model.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
+
+
+def _restore_cluster(model: Any, state: dict[str, Any], document: dict[str, Any]) -> None:
+    state["_landscape.density.kernel"] = document["kernel"]
+    for home, record in schema.RECORDS.items():
+        state[home] = record(*(state.pop(f"{home}.{name}") for name in record._fields))
+    vars(model).update(state)
+    landscape, partition = model._landscape, model._partition
+    model._check_settings()
+    schema.check_landscape(landscape, partition, model.columns_)
+    model.n_clusters_, model.strengths_ = len(partition.peak), partition.strength
+    model.interaction_order_ = landscape.order or None
+    model.mode_strengths_ = landscape.modes.strength
+    model.weights_ = landscape.cell_weight[model._point]
+    has_levels = any(column.levels is not None for column in model.columns_)
+    modes = np.array(from_json(document["modes"]), dtype=object if has_levels else np.float64)
+    model.modes_ = modes.reshape(model.n_clusters_, model.n_features_in_)

@@ -1,0 +1,161 @@
+"""What a saved model holds, field by field, and the checks that make it safe to compute with.
+
+The compiled loops test no bounds, so every size and index is tested here. A field's name in the
+file is fixed by the format version; its `home` in the estimator may move.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.columns import Column
+from ..cluster.allocation import Partition
+from ..cluster.landscape import Density, Landscape
+from ..cluster.selection import Modes
+from ..cluster.space import Space
+from ..cluster.sweep import Forest, Merges, components
+from ..density.kernels import KERNELS
+
+
+class Field(NamedTuple):
+    """An array or, with no `shape`, a number."""
+
+    home: str  # the path of attributes from the estimator
+    holds: str  # a key of `_CONTENTS`, or the size that its integers stay below
+    shape: str = ""  # the names of its sizes
+    least: int = 0  # of an index
+    optional: bool = False
+
+
+_CONTENTS: dict[str, tuple[type, Callable[[Any], Any]]] = {
+    "flags": (np.bool_, np.isfinite),
+    "counts": (np.int64, lambda values: values >= 0),
+    "finite": (np.float64, np.isfinite),
+    "extended": (np.float64, lambda values: ~np.isnan(values)),
+    "positive": (np.float64, lambda values: np.isfinite(values) & (values > 0)),
+    "weights": (np.float64, lambda values: np.isfinite(values) & (values >= 0)),
+}
+
+#: The only types that loading builds, by their place in a `PDFCluster`, innermost first.
+RECORDS: dict[str, Any] = {
+    "_landscape.space": Space,
+    "_landscape.density": Density,
+    "_landscape.forest": Forest,
+    "_landscape.merges": Merges,
+    "_landscape.modes": Modes,
+    "_landscape": Landscape,
+    "_partition": Partition,
+}
+
+CLUSTER_FIELDS = {
+    "space/numeric": Field("_landscape.space.numeric", "columns", "numeric"),
+    "space/centre": Field("_landscape.space.centre", "finite", "numeric"),
+    "space/scale": Field("_landscape.space.scale", "positive", "numeric"),
+    "space/categorical": Field("_landscape.space.categorical", "columns", "categorical"),
+    "space/level_start": Field("_landscape.space.level_start", "levels", "categorical"),
+    "space/scores": Field("_landscape.space.scores", "finite", "levels scores"),
+    "density/points": Field("_landscape.density.points", "finite", "points axes"),
+    "density/weights": Field("_landscape.density.weights", "weights", "points"),
+    "density/widths": Field("_landscape.density.widths", "positive", "points"),
+    "density/rtol": Field("_landscape.density.rtol", "weights"),
+    "density/log_volume": Field("_landscape.density.log_volume", "finite"),
+    "density/order": Field("_landscape.order", "counts"),
+    "density/depth_unit": Field("_landscape.depth_unit", "finite"),
+    "points/row": Field("_landscape.row", "rows", "points"),
+    "points/mass": Field("_landscape.mass", "weights", "points"),
+    "points/cell_weight": Field("_landscape.cell_weight", "weights", "points"),
+    "points/height": Field("_landscape.height", "extended", "points"),
+    "points/values": Field("_point_values", "finite", "points columns"),
+    "points/held": Field("_held", "weights", "points"),
+    "points/label": Field("_partition.label", "clusters", "points"),
+    "points/core_label": Field("_partition.core_label", "clusters", "points", least=-1),
+    "points/is_sparse": Field("_partition.is_sparse", "flags", "points"),
+    "forest/first": Field("_landscape.forest.first", "points", "edges"),
+    "forest/second": Field("_landscape.forest.second", "points", "edges"),
+    "forest/level": Field("_landscape.forest.level", "extended", "edges"),
+    "merges/level": Field("_landscape.merges.level", "extended", "merges"),
+    "merges/seed": Field("_landscape.merges.seed", "points", "merges sides"),
+    "merges/peak": Field("_landscape.merges.peak", "points", "merges sides"),
+    "merges/mass": Field("_landscape.merges.mass", "weights", "merges sides"),
+    "merges/birth": Field("_landscape.merges.birth", "extended", "points"),
+    "modes/seed": Field("_landscape.modes.seed", "points", "modes"),
+    "modes/strength": Field("_landscape.modes.strength", "extended", "modes"),
+    "modes/n_clear": Field("_landscape.modes.n_clear", "counts"),
+    "clusters/peak": Field("_partition.peak", "points", "clusters"),
+    "clusters/strength": Field("_partition.strength", "extended", "clusters"),
+    "rows/point": Field("_point", "points", "rows"),
+    "rows/is_remote": Field("_is_remote", "flags", "rows"),
+    "rows/log_density": Field("log_density_", "extended", "rows"),
+    "rows/label": Field("labels_", "clusters", "rows", least=-1),
+    "rows/core_label": Field("core_labels_", "clusters", "rows", least=-1),
+}
+
+KDE_FIELDS = {
+    "bandwidth": Field("bandwidth_", "positive", "columns"),
+    "centres": Field("centres_", "finite", "centres columns"),
+    "weights": Field("weights_", "weights", "centres"),
+    "factors": Field("factors_", "positive", "centres", optional=True),
+    "order": Field("interaction_order_", "counts", optional=True),
+}
+
+
+def check_fields(
+    arrays: dict[str, np.ndarray], fields: dict[str, Field], n_columns: int
+) -> dict[str, Any]:
+    """Test the types, shapes and values of the arrays, and return them by their homes."""
+    sizes = {"columns": n_columns, "sides": 2}
+    for name, array in arrays.items():
+        axes = fields[name].shape.split()
+        expected = tuple(sizes.setdefault(*pair) for pair in zip(axes, array.shape, strict=False))
+        require(array.ndim == len(axes) and array.shape == expected, f"{name} has the wrong shape")
+    state = dict.fromkeys(field.home for field in fields.values())
+    for name, array in arrays.items():
+        field = fields[name]
+        dtype, is_valid = _CONTENTS.get(field.holds, (np.int64, None))
+        require(np.can_cast(array.dtype, dtype, "equiv"), f"{name} has the type {array.dtype}")
+        valid = (
+            is_valid(array) if is_valid else (array >= field.least) & (array < sizes[field.holds])
+        )
+        require(valid.all(), f"{name} holds a value out of range")
+        state[field.home] = np.ascontiguousarray(array, dtype) if field.shape else array.item()
+    return state
+
+
+def check_landscape(
+    landscape: Landscape, partition: Partition, columns: tuple[Column, ...]
+) -> None:
+    """Test what holds between the fields of a `PDFCluster`."""
+    space, density, forest = landscape.space, landscape.density, landscape.forest
+    modes, n_points = landscape.modes, len(density.points)
+    check_density(density.kernel, density.weights, density.rtol)
+    require(density.points.shape[1] == space.n_axes, "the points do not fit the columns")
+    n_levels = [len(columns[position].levels or (0, 1)) for position in space.categorical]
+    require((space.level_start + n_levels <= len(space.scores)).all(), "a level has no score")
+    require(
+        len(forest.level) == n_points - 1 and not components(n_points, forest).any(),
+        "the forest is not one tree",
+    )
+    living = set(modes.seed.tolist())
+    require(1 <= modes.n_clear <= len(living) == len(modes.seed), "the modes are miscounted")
+    for weaker, stronger in landscape.merges.seed.tolist():
+        require(weaker != stronger and {weaker, stronger} <= living, "a merge joins no two modes")
+        living.remove(weaker)
+    require(len(living) == 1, "a mode never merges")
+    require(
+        np.array_equal(partition.label[partition.peak], np.arange(len(partition.peak))),
+        "a cluster does not hold its own peak",
+    )
+
+
+def check_density(kernel: str, weights: np.ndarray, rtol: float) -> None:
+    """Test what a kernel sum relies on."""
+    require(kernel in KERNELS, f"there is no kernel {kernel!r}")
+    require(np.isclose(weights.sum(), 1), "the kernels' weights do not sum to 1")
+    require(0 <= rtol <= 1, "rtol is out of range")
+
+
+def require(condition: Any, fault: str) -> None:
+    """Raise unless `condition` holds."""
+    if not condition:
+        raise ValueError(fault)
