@@ -1,0 +1,65 @@
+"""Weighted samples of fixed size that can be drawn apart and merged (priority sampling).
+
+A row's priority is its weight over a uniform draw. The rows of highest priority are kept, each
+with the larger of its weight and the first priority left out, so every total stays unbiased.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .._base.arrays import Floats, Ints
+
+
+class Sample(NamedTuple):
+    """Rows in their original order; one more than the sample's size, unless that is all."""
+
+    rows: Any  # a DataFrame or an array
+    weights: Floats
+    priority: Floats
+
+
+def draw(rows: Any, weights: Floats, size: int, rng: np.random.Generator) -> Sample:
+    """Sample one part of a table."""
+    return _keep_highest(Sample(rows, weights, weights / (1 - rng.random(len(weights)))), size)
+
+
+def merge(samples: list[Sample], size: int) -> Sample:
+    """The sample that the parts' rows would give together."""
+    filled = [sample for sample in samples if len(sample.weights)] or samples[:1]
+    rows, weights, priority = zip(*filled, strict=True)
+    joined = _stack(rows) if isinstance(rows[0], pd.DataFrame) else np.concatenate(rows)
+    return _keep_highest(Sample(joined, np.concatenate(weights), np.concatenate(priority)), size)
+
+
+def finish(sample: Sample, size: int) -> tuple[Any, Floats]:
+    """Return the rows, and the weight that each stands for."""
+    if len(sample.weights) <= size:
+        return sample.rows, sample.weights
+    last = sample.priority.argmin()
+    kept = _take(sample, np.delete(np.arange(size + 1), last))
+    return kept.rows, np.maximum(kept.weights, sample.priority[last])
+
+
+def _keep_highest(sample: Sample, size: int) -> Sample:
+    kept = np.flatnonzero(sample.weights)
+    if len(kept) > size + 1:
+        kept = np.sort(np.argpartition(-sample.priority, size)[: size + 1])
+    return _take(sample, kept)
+
+
+def _take(sample: Sample, positions: Ints) -> Sample:
+    return Sample(*(field.take(positions, axis=0) for field in sample))
+
+
+def _stack(frames: tuple[pd.DataFrame, ...]) -> pd.DataFrame:
+    stacked = pd.concat(frames, ignore_index=True)
+    for name, dtype in frames[0].dtypes.items():
+        # pandas would quietly drop the order.
+        if getattr(dtype, "ordered", False) and stacked[name].dtype != dtype:
+            raise ValueError(
+                f"Column {name!r} has other ordered levels in some partitions than in others. "
+                "Give it one CategoricalDtype."
+            )
+    return stacked
