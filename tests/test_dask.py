@@ -4,6 +4,7 @@ import os
 import runpy
 from pathlib import Path
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -54,8 +55,6 @@ def test_labels_agree_with_a_fit_in_memory(tmp_path):
 
 
 def test_the_scheduler_does_not_change_the_fit():
-    import dask
-
     array = da.from_array(X, chunks=7000)
     on_cluster = fit_dask(PDFCluster(), array, sample_size=2000)
     with dask.config.set(scheduler="synchronous"):
@@ -74,6 +73,17 @@ def test_a_small_mixed_weighted_frame_is_fitted_as_in_memory():
         pd.testing.assert_series_equal(
             labels, pd.Series(expected.labels_, FRAME.index, name="cluster")
         )
+
+
+def test_some_columns_of_many_parquet_files(tmp_path):
+    weights = np.arange(len(FRAME)) % 3
+    dd.from_pandas(FRAME.assign(w=weights), npartitions=12).to_parquet(tmp_path)
+    frame = dd.read_parquet(tmp_path)
+    expected = PDFCluster().fit(FRAME[["a", "b"]], sample_weight=weights)
+    for columns, given_weights in [(["a", "b", "w"], "w"), (["a", "b"], frame["w"])]:
+        model = fit_dask(PDFCluster(), frame[columns], sample_weight=given_weights)
+        labelled = frame.assign(cluster=predict_dask(model, frame)).compute()
+        assert_array_equal(labelled["cluster"], expected.labels_)
 
 
 def test_weights_steer_the_sample():

@@ -15,7 +15,7 @@ from . import schema
 from .archive import from_json, open_archive, read_array, to_json, write_archive
 from .destination import FilePath, whole_file
 
-_ESTIMATORS: dict[str, tuple[type, dict[str, schema.Field]]] = {
+_ESTIMATORS: dict[str, tuple[Any, dict[str, schema.Field]]] = {
     "PDFCluster": (PDFCluster, schema.CLUSTER_FIELDS),
     "KDE": (KDE, schema.KDE_FIELDS),
 }
@@ -122,9 +122,9 @@ def load_metadata(path: FilePath) -> dict[str, Any]:
 def write_model(model: Any, stream: BinaryIO, metadata: Mapping[str, Any] | None) -> None:
     """Write a model to an open file."""
     name = type(model).__name__
-    estimator, fields = _ESTIMATORS.get(name, (None, {}))
-    if type(model) is not estimator:
+    if type(model) not in [estimator for estimator, _ in _ESTIMATORS.values()]:
         raise TypeError(f"save takes a PDFCluster or a KDE, not a {name}. Use pickle for it.")
+    estimator, fields = _ESTIMATORS[name]
     check_is_fitted(model)
     values = {key: attrgetter(field.home)(model) for key, field in fields.items()}
     document = {

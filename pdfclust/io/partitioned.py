@@ -1,5 +1,6 @@
 """Fit on a Dask array or DataFrame, and label it partition by partition."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from . import priority
 _SAMPLE_SIZE = 500_000
 # Samples merged by one task, which holds them all in memory twice.
 _FAN_IN = 4
+_WEIGHT_COLUMN = "__sample_weight__"
 
 
 def fit_dask(
@@ -50,16 +52,10 @@ def fit_dask(
     from dask import delayed
 
     check_number("sample_size", sample_size, 1, integer=True)
-    if isinstance(sample_weight, str):
-        if sample_weight not in getattr(X, "columns", ()):
-            raise ValueError(f"sample_weight names {sample_weight!r}, which is no column of X.")
-        parts, weights = _partitions(X), [sample_weight] * X.npartitions
-    else:
-        parts, weights = _partitions(X), _weight_partitions(sample_weight, X)
     seed = int(as_generator(model.random_state).integers(2**63))
     samples = [
         delayed(_sample_partition)(part, weight, sample_size, seed, number)
-        for number, (part, weight) in enumerate(zip(parts, weights, strict=True))
+        for number, (part, weight) in enumerate(_weighted_partitions(X, sample_weight))
     ]
     while len(samples) > 1:
         groups = [samples[start : start + _FAN_IN] for start in range(0, len(samples), _FAN_IN)]
@@ -121,22 +117,27 @@ def _in_whole_rows(X: Any) -> Any:
     return X.rechunk({1: -1})
 
 
-def _partitions(collection: Any) -> list[Any]:
-    return list(
-        np.ravel(parts) if isinstance(parts := collection.to_delayed(), np.ndarray) else parts
-    )
-
-
-def _weight_partitions(weights: Any, X: Any) -> list[Any]:
-    if weights is None:
-        return [None] * X.npartitions
+def _weighted_partitions(X: Any, weights: Any) -> list[tuple[Any, Any]]:
+    """Pair each partition with its weights: None, the name of one of its columns, or values."""
+    is_frame = hasattr(X, "columns")
+    if isinstance(weights, str) and not (is_frame and weights in X.columns):
+        raise ValueError(f"sample_weight names {weights!r}, which is no column of X.")
+    if weights is None or isinstance(weights, str):
+        return [(part, weights) for part in _partitions(X)]
     if not (hasattr(weights, "to_delayed") and weights.ndim == 1):
         raise TypeError("sample_weight must be a 1-D Dask array, a Dask Series or a column's name.")
-    if hasattr(weights, "chunks") and not hasattr(X, "columns") and weights.size == X.shape[0]:
+    if not is_frame and hasattr(weights, "chunks") and weights.size == X.shape[0]:
         weights = weights.rechunk(X.chunks[:1])
     if weights.npartitions != X.npartitions:
         raise ValueError("sample_weight must have one value per row, in partitions like X's.")
-    return _partitions(weights)
+    if is_frame:  # apart, Dask may merge the files behind a frame and a Series differently
+        return _weighted_partitions(X.assign(**{_WEIGHT_COLUMN: weights}), _WEIGHT_COLUMN)
+    return list(zip(_partitions(X), _partitions(weights), strict=True))
+
+
+def _partitions(collection: Any) -> list[Any]:
+    parts = collection.to_delayed()
+    return list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
 
 
 def _sample_partition(rows: Any, weights: Any, size: int, seed: int, number: int) -> Any:
@@ -160,12 +161,12 @@ def _sample_partition(rows: Any, weights: Any, size: int, seed: int, number: int
 
 def _for_workers(model: PDFCluster) -> PDFCluster:
     """A copy without the arrays that have a value per training row, which `predict` never reads."""
-    copy = object.__new__(type(model))
-    vars(copy).update(vars(model), n_jobs=model.n_jobs or 1)  # Dask runs the threads
-    vars(copy).pop("tree_", None)
+    light: Any = copy(model)
+    light.n_jobs = model.n_jobs or 1  # Dask runs the threads
+    vars(light).pop("tree_", None)
     for name in ("labels_", "core_labels_", "log_density_", "weights_", "_point", "_is_remote"):
-        setattr(copy, name, getattr(model, name)[:0].copy())
-    return copy
+        setattr(light, name, getattr(model, name)[:0].copy())
+    return light
 
 
 def _label(rows: Any, model: PDFCluster) -> Ints:

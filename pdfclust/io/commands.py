@@ -1,0 +1,252 @@
+"""From a file to a file of labels: what the command line runs."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.base import clone
+from sklearn.metrics import adjusted_rand_score
+
+from .._base.arrays import Floats, Ints
+from .._base.columns import Column
+from .._base.progress import progress
+from ..cluster.estimator import PDFCluster
+from .cells import level_key
+from .destination import FilePath, check_outputs, whole_file
+from .features import check_names, read_column, read_weights, select_columns
+from .model import load, load_metadata, write_model
+from .output import ADDED_COLUMNS, output_delimiter, write_header, write_rows
+from .table import Chunk, OpenTable, TableFile
+from .tally import Tally
+
+# Probabilities held at a time: 16 MB, however many clusters there are.
+_PROBABILITIES_HELD = 2_000_000
+# The key of a model's metadata that says how its table was written.
+_READING = "pdfclust_table"
+
+
+def cluster_file(
+    table: TableFile | FilePath,
+    output: FilePath,
+    model: PDFCluster | None = None,
+    *,
+    columns: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    types: Mapping[str, str | Sequence[str]] | None = None,
+    weight: str | None = None,
+    truth: str | None = None,
+    save: FilePath | None = None,
+    report: FilePath | None = None,
+) -> str:
+    """Cluster a table, and write its rows with `cluster` and `cluster_probability`.
+
+    Parameters
+    ----------
+    table : TableFile, str or path
+    output : str or path
+        A CSV or TSV file.
+    model : PDFCluster, optional
+        The settings to use, other than `discrete_features`. It is not changed.
+    columns : sequence of str, optional
+        Cluster on these alone. By default, on all but identifiers, free text and dates.
+    exclude : sequence of str, optional
+    types : dict, optional
+        From a column to its kind, or to its levels in order.
+    weight : str, optional
+        The column that says how many times each row counts.
+    truth : str, optional
+        A column of known groups, to score the clusters against.
+    save, report : str or path, optional
+        Where to write the model and the HTML report.
+
+    Returns
+    -------
+    str
+        A summary: how each column was read, and the clusters' sizes.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     pd.DataFrame({"x": [0.5, 0.1, 0.7]}).to_csv(f"{folder}/in.csv", index=False)
+    ...     print(cluster_file(f"{folder}/in.csv", f"{folder}/out.csv"))
+    Rows: 3, of which 3 labelled
+    Columns:
+      x  continuous
+    Clusters: 1
+      0: 3 rows (100.0%)
+    """
+    file = table if isinstance(table, TableFile) else TableFile(table)
+    check_outputs([path for path in (output, save, report) if path is not None], [file.path])
+    delimiter, opened, types = output_delimiter(output), file.open(), types or {}
+    set_aside = _set_aside(opened, columns, exclude, list(types), weight, truth)
+    chunks, spelling = list(opened.chunks), opened.spelling
+    whole = Chunk(pa.concat_tables(chunk.cells for chunk in chunks), chunks[0].first_row)
+    declared = dict(types)
+    for name, levels in (opened.source.orders or {}).items():
+        if declared.get(name, "ordered") == "ordered":
+            declared[name] = levels
+    frame, kinds, left_out = select_columns(whole, spelling, declared, columns, set_aside)
+    if weight is not None:
+        frame[weight] = read_weights(whole, weight, spelling)
+    X = frame.dropna()
+    if X.empty:
+        raise ValueError(
+            f"Every row has a missing value, most often in {frame.isna().sum().idxmax()!r}. "
+            "Leave such columns out with --exclude."
+        )
+    weights = None if weight is None else X.pop(weight).to_numpy()
+    fitted = PDFCluster() if model is None else clone(model)
+    fitted.set_params(discrete_features=kinds).fit(X, sample_weight=weights)
+    labels, probabilities = _label(fitted, frame)
+
+    tally = Tally(fitted)
+    tally.add(frame, labels)
+    lines = tally.describe(opened, left_out)
+    if truth is not None:
+        groups = pd.Categorical(read_column(whole, Column(truth, "nominal"), spelling)).codes
+        lines.append(_agreement(truth, groups, labels, None if weight is None else frame[weight]))
+    with ExitStack() as drafts:  # no file appears until all are written
+        stream = drafts.enter_context(whole_file(output))
+        write_header(stream, delimiter, opened.source.header)
+        for chunk in progress(chunks, "Writing rows"):
+            start = chunk.first_row - whole.first_row
+            rows = slice(start, start + len(chunk.cells))
+            write_rows(stream, delimiter, chunk.cells, labels[rows], probabilities[rows])
+        if save is not None:
+            metadata = {_READING: {"missing": list(spelling.missing), "decimal": spelling.decimal}}
+            write_model(fitted, drafts.enter_context(whole_file(save)), metadata)
+        if report is not None:
+            from .. import plot
+
+            page = plot.report(fitted, X, sample_weight=weights)
+            drafts.enter_context(whole_file(report)).write(page.encode())
+    return "\n".join(lines)
+
+
+def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath) -> str:
+    """Label a table with a saved model, a chunk of rows at a time.
+
+    Parameters
+    ----------
+    model : str or path
+        A saved `PDFCluster`. Its columns are found by name. If it was fitted on an array, the
+        table must have just those columns, in order.
+    table : TableFile, str or path
+    output : str or path
+        A CSV or TSV file.
+
+    Returns
+    -------
+    str
+        A summary: how each column was read, and the clusters' sizes.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     table, model = f"{folder}/in.csv", f"{folder}/model"
+    ...     pd.DataFrame({"x": [0.5, 0.1, 0.7]}).to_csv(table, index=False)
+    ...     _ = cluster_file(table, f"{folder}/out.csv", save=model)
+    ...     predict_file(model, table, f"{folder}/out.csv").splitlines()[0]
+    'Rows: 3, of which 3 labelled'
+    """
+    file = table if isinstance(table, TableFile) else TableFile(table)
+    check_outputs([output], [file.path, model])
+    delimiter, fitted = output_delimiter(output), load(model)
+    if not isinstance(fitted, PDFCluster):
+        raise ValueError(f"{model} holds a {type(fitted).__name__}, which gives no labels.")
+    earlier = load_metadata(model).get(_READING, {})
+    if file.missing is None:
+        file = replace(file, missing=earlier.get("missing"))
+    opened = file.open(earlier.get("decimal", "."))
+    _match_columns(fitted, opened.names)
+    tally = Tally(fitted)
+    with whole_file(output) as stream:
+        write_header(stream, delimiter, opened.source.header)
+        for chunk in progress(opened.chunks, "Labelling chunks"):
+            frame = pd.DataFrame(
+                {c.name: read_column(chunk, c, opened.spelling) for c in fitted.columns_}
+            )
+            labels, probabilities = _label(fitted, frame)
+            tally.add(frame, labels)
+            write_rows(stream, delimiter, chunk.cells, labels, probabilities)
+    return "\n".join(tally.describe(opened, dict.fromkeys(opened.names, "not in the model")))
+
+
+def _set_aside(
+    table: OpenTable,
+    columns: Sequence[str],
+    exclude: Sequence[str],
+    typed: Sequence[str],
+    weight: str | None,
+    truth: str | None,
+) -> dict[str, str]:
+    """The columns that are left out whatever they hold, each with the reason."""
+    roles = {
+        "--columns": columns,
+        "--type or --order": typed,
+        "--exclude": exclude,
+        "--weight": [] if weight is None else [weight],
+        "--truth": [] if truth is None else [truth],
+    }
+    for option, names in roles.items():
+        check_names(names, table.names, option)
+    reasons = {}
+    if not table.source.header[0].strip() and table.source.header[1:]:
+        reasons[table.names[0]] = "an index without a name"
+    for name in table.names:
+        if name.replace("_input", "") in ADDED_COLUMNS:
+            reasons[name] = "labels from an earlier run"
+    reasons = {name: why for name, why in reasons.items() if name not in (*columns, *typed)}
+    if columns:
+        reasons |= {name: "not in --columns" for name in table.names if name not in columns}
+    reasons |= dict.fromkeys(exclude, "excluded")
+    for option, why in (("--weight", "the weights"), ("--truth", "the known groups")):
+        for name in roles[option]:
+            if name in columns:
+                raise ValueError(f"{name!r} cannot be in both --columns and {option}.")
+            reasons[name] = why
+    return reasons
+
+
+def _match_columns(model: PDFCluster, names: list[str]) -> None:
+    """Give a loaded model's columns the names that they have in the table."""
+    wanted = [level_key(column.name) for column in model.columns_]
+    if not hasattr(model, "feature_names_in_") and not set(wanted) <= set(names):
+        if len(names) != len(wanted):
+            raise ValueError(
+                f"The model was fitted on {len(wanted)} columns without names, so the table must "
+                f"have just those, in order, but it has {len(names)}."
+            )
+        wanted = names
+    check_names(wanted, names, "The model")
+    pairs = zip(model.columns_, wanted, strict=True)
+    model.columns_ = tuple(replace(column, name=name) for column, name in pairs)
+    model.feature_names_in_ = np.array(wanted, dtype=object)  # type: ignore[attr-defined]
+
+
+def _label(model: PDFCluster, frame: pd.DataFrame) -> tuple[Ints, Floats]:
+    """Each row's label and its probability; -1 and NaN for a row with a missing value."""
+    labels, probabilities = np.full(len(frame), -1), np.full(len(frame), np.nan)
+    complete = np.flatnonzero(frame.notna().all(axis=1))
+    X = frame[[column.name for column in model.columns_]]
+    step = max(_PROBABILITIES_HELD // model.n_clusters_, 1)
+    for start in range(0, len(complete), step):
+        rows = complete[start : start + step]
+        shares = model.predict_proba(X.iloc[rows])
+        labels[rows] = model.predict(X.iloc[rows]) if model.background else shares.argmax(axis=1)
+        probabilities[rows] = shares.max(axis=1)
+    return labels, probabilities
+
+
+def _agreement(name: str, groups: Ints, labels: Ints, weights: pd.Series | None) -> str:
+    is_scored = (groups >= 0) & (labels >= 0)
+    if not is_scored.any():
+        raise ValueError(f"The truth column {name!r} has no value in any labelled row.")
+    score = adjusted_rand_score(groups[is_scored], labels[is_scored])
+    rows = f"{is_scored.sum():,} rows" + ("" if weights is None else ", unweighted")
+    return f"Adjusted Rand index (ARI) against {name}: {score:.3f} ({rows})"

@@ -1,0 +1,118 @@
+"""What an undeclared column holds, and whether it is fit to cluster on."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._base.arrays import Floats
+from .cells import Spelling, matches
+
+# Cells, evenly spread over a column, that tell numbers from text.
+_PROBED_CELLS = 5000
+# Text with more levels names things rather than sorts them; the clustering pools all but 40.
+_MOST_LEVELS = 100
+# A level is a word or a few. Text that averages more than this is prose.
+_MOST_WORDS = 6
+# Among whole numbers of several widths, fewer leading zeros than this are slips of typing.
+_PADDED_SHARE = 0.1
+# Identifiers are this nearly all different; the slack allows for a few repeated rows.
+_DISTINCT_SHARE = 0.95
+# Fewer whole numbers than this can be all different, and rising or evenly spread, by chance.
+_FEWEST_RISING, _FEWEST_SPREAD = 10, 50
+# Random identifiers lie this near a uniform law (Kolmogorov's distance); a bell shape does not.
+_MOST_UNEVEN = 0.15
+# Different whole numbers that all have the same number of digits, this many or more, are codes.
+_CODE_DIGITS = 7
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uid|uuid|guid|identifier)$|^id[\W_]|^(index|idx|row|key|#)$)"
+    r"|[a-z](Id|ID)$|^Unnamed: \d+$|^__index_level_\d+__$"
+)
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE_OR_TIME = (
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?)([T ,].*)?|\d\d?:\d\d.*"
+    rf"|\d\d?[-. ]+{_MONTH}[-., ]+\d\d.*|{_MONTH}\.? \d\d?,? \d{{4}}.*"
+)
+# A number as people dress it: 1,200.50, $3, (4), 5 kg, 6%, <0.1.
+_DRESSED_NUMBER = (
+    r"([\p{Sc}\p{Zs}\p{Pd}\p{Sm}\p{Cf}('\x22]|USD|EUR|GBP|CHF|JPY)*[.,]?\d[\d.,'\x{2019}\p{Zs}]*"
+    r"([eE][+-]?\d+)?[^\d]{0,6}|(?i:[+-]?inf(inity)?)"
+)
+_ORDINAL = r"\d+(st|nd|rd|th).*"
+
+
+class Verdict(NamedTuple):
+    """A column's kind, and any reason to leave it out unless it is asked for."""
+
+    kind: str
+    objection: str | None = None
+    numbers: Floats | None = None  # if every cell has been parsed on the way
+
+
+def infer(name: str, cells: pa.Array, spelling: Spelling) -> Verdict:
+    """Judge a whole column. Text that is mostly numbers counts as numbers, to fail when read."""
+    values = spelling.values(cells)
+    present = values.drop_null()
+    if not len(present):
+        return Verdict("continuous", "empty")
+    probe = pc.unique(present.take(np.arange(0, len(present), len(present) // _PROBED_CELLS + 1)))
+    if matches(probe, "(?i:true|false)").all():
+        verdict = Verdict("boolean")
+    elif matches(probe, _DATE_OR_TIME).mean() > 0.5:
+        verdict = Verdict("nominal", "dates or times")
+    elif matches(probe, r"\d+").all() and _are_padded_codes(present):
+        verdict = Verdict("nominal", _text_objection(present, "codes with leading zeros"))
+    elif (matches(probe, _DRESSED_NUMBER) & ~matches(probe, _ORDINAL)).mean() >= 0.5:
+        verdict = _judge_numbers(values, spelling)
+    else:
+        present = spelling.text(cells).drop_null()
+        verdict = Verdict("nominal", _text_objection(present, "an identifier or free text"))
+    if _IDENTIFIER_NAME.search(name):
+        return verdict._replace(objection="an identifier, by its name")
+    if 2 * len(present) < len(cells):
+        return verdict._replace(objection=verdict.objection or "mostly missing")
+    return verdict
+
+
+def _are_padded_codes(digits: pa.Array) -> bool:
+    padded_share = matches(digits, r"0\d+").mean()
+    is_one_width = len(pc.unique(pc.utf8_length(digits))) == 1
+    return bool(padded_share > (0 if is_one_width else _PADDED_SHARE))
+
+
+def _text_objection(present: pa.Array, meaning: str) -> str | None:
+    levels = pc.unique(present)
+    if len(levels) > min(_MOST_LEVELS, max(len(present) / 2, 2)):
+        return f"{meaning} ({len(levels):,} different values)"
+    n_spaces = pc.mean(pc.count_substring(levels, " ")).as_py()
+    return "free text" if n_spaces + 1 > _MOST_WORDS else None
+
+
+def _judge_numbers(values: pa.Array, spelling: Spelling) -> Verdict:
+    numbers = spelling.numbers(values)
+    found = numbers[~np.isnan(numbers)]
+    complete = numbers if len(found) == len(values) - values.null_count else None
+    if not len(found) or (found != np.rint(found)).any():
+        return Verdict("continuous", None, complete)
+    return Verdict("integer", _integer_objection(found), complete)
+
+
+def _integer_objection(numbers: Floats) -> str | None:
+    distinct = np.unique(numbers)
+    size, low, high = len(distinct), distinct[0], distinct[-1]
+    if size < max(_DISTINCT_SHARE * len(numbers), 3):
+        return None
+    if np.mean(np.diff(distinct) == 1) > 0.5:
+        return "an identifier (running numbers)"
+    if size < _FEWEST_RISING or low < 0:
+        return None
+    unevenness = abs((distinct - low) / (high - low) - np.linspace(0, 1, size)).max()
+    is_even = unevenness < min(_MOST_UNEVEN, 2 / np.sqrt(size))
+    is_rising = (np.diff(numbers) >= 0).all()
+    is_code = len(f"{low:.0f}") == len(f"{high:.0f}") >= _CODE_DIGITS
+    if is_code or (is_even and (is_rising or size >= _FEWEST_SPREAD)):
+        return "an identifier (whole numbers, all different)"
+    return None

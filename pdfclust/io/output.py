@@ -1,0 +1,89 @@
+"""The input's rows with their labels, as CSV that is safe to open in a spreadsheet."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from .._base.arrays import Floats, Ints
+from .cells import matches
+from .destination import FilePath
+
+ADDED_COLUMNS = ("cluster", "cluster_probability")
+
+_PROBABILITY_DIGITS = 6
+_FORMULA = r"(?s)\s*[=+@-].*"
+# A sign before digits alone, or before nothing, computes nothing.
+_SIGNED_NUMBER = r"\s*[+-]([\d.,]+([eE][+-]?\d+)?%?)?\s*"
+
+
+def output_delimiter(path: FilePath) -> str:
+    """A tab for .tsv and otherwise a comma. Raise for a name that promises another format."""
+    suffix = Path(path).suffix.lower()
+    if suffix in (".xlsx", ".xls", ".parquet", ".pq", ".json", ".gz", ".zip"):
+        raise ValueError(f"Labels are written as text, not as {suffix}. Name a .csv or .tsv file.")
+    return "\t" if suffix == ".tsv" else ","
+
+
+def renamed_columns(names: Sequence[str]) -> dict[str, str]:
+    """New names for the input's columns that the added ones would clash with."""
+    renamed = {}
+    for name in [name for name in ADDED_COLUMNS if name in names]:
+        renamed[name] = name
+        while renamed[name] in names:
+            renamed[name] += "_input"
+    return renamed
+
+
+def write_header(stream: BinaryIO, delimiter: str, header: Sequence[str]) -> None:
+    """Write the input's header and the added names."""
+    renamed = renamed_columns([cell.strip() for cell in header])
+    cells = [*(renamed.get(cell.strip(), cell) for cell in header), *ADDED_COLUMNS]
+    _write(stream, delimiter, [_defuse(pa.array([cell])) for cell in cells])
+
+
+def write_rows(
+    stream: BinaryIO, delimiter: str, cells: pa.Table, labels: Ints, probabilities: Floats
+) -> None:
+    """Write rows; where the label is negative, both added cells are empty."""
+    columns = [_defuse(column.combine_chunks()) for column in cells.columns]
+    added = labels, np.round(probabilities, _PROBABILITY_DIGITS)
+    _write(stream, delimiter, [*columns, *(pa.array(new, mask=labels < 0) for new in added)])
+
+
+def _defuse(text: pa.Array) -> pa.Array:
+    """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
+    if _is_numeric(text):
+        return text
+    is_formula = matches(text, _FORMULA) & ~matches(text, _SIGNED_NUMBER)
+    return pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
+
+
+def _is_numeric(text: pa.Array) -> bool:
+    """A cast is several times quicker than the patterns, but slow to fail: try one cell first."""
+    try:
+        return all(pc.all(pc.is_finite(t.cast(pa.float64()))).as_py() for t in (text[:1], text))
+    except pa.ArrowInvalid:
+        return False
+
+
+def _write(stream: BinaryIO, delimiter: str, columns: list[pa.Array]) -> None:
+    # Arrow quotes all text or none, and refuses the second where a cell needs quotes.
+    table = pa.table(columns, names=[str(j) for j in range(len(columns))])
+
+    def render(quoting: str) -> pa.Buffer:
+        options = pa.csv.WriteOptions(
+            include_header=False, delimiter=delimiter, quoting_style=quoting
+        )
+        pa.csv.write_csv(table, sink := pa.BufferOutputStream(), options)
+        return sink.getvalue()
+
+    try:
+        text = render("none")
+    except pa.ArrowInvalid:
+        text = render("needed")
+    stream.write(text)

@@ -1,0 +1,87 @@
+"""The summary that the commands print."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._base.arrays import Ints
+from .._base.columns import Column
+from ..cluster.estimator import PDFCluster
+from .output import renamed_columns
+from .table import OpenTable
+
+# Keeps the summary to about a screen.
+_LEVELS_SHOWN, _CLUSTERS_SHOWN = 5, 20
+
+
+class Tally:
+    """Counts of labels, missing values and unseen levels, gathered chunk by chunk."""
+
+    def __init__(self, model: PDFCluster) -> None:
+        self.columns = {column.name: column for column in model.columns_}
+        self.sizes = np.zeros(model.n_clusters_, np.int64)
+        self.n_rows = self.n_incomplete = 0
+        self.missing: Counter[str] = Counter()
+        self.unseen: Counter[str] = Counter()
+
+    def add(self, frame: pd.DataFrame, labels: Ints) -> None:
+        """Count rows, as they were read and labelled."""
+        is_missing = frame.isna()
+        self.n_rows += len(frame)
+        self.n_incomplete += int(is_missing.any(axis=1).sum())
+        self.sizes += np.bincount(labels[labels >= 0], minlength=len(self.sizes))
+        self.missing.update({str(name): int(count) for name, count in is_missing.sum().items()})
+        for name, column in self.columns.items():
+            if column.kind == "nominal":
+                is_known = frame[name].isin(column.levels or ()) | is_missing[name]
+                self.unseen[name] += int((~is_known).sum())
+
+    def describe(self, table: OpenTable, left_out: Mapping[str, str]) -> list[str]:
+        """The lines of the summary."""
+        n_labelled, width = int(self.sizes.sum()), max(map(len, table.names))
+        n_background = self.n_rows - n_labelled - self.n_incomplete
+        rows = f"Rows: {self.n_rows:,}, of which {n_labelled:,} labelled"
+        if self.n_incomplete:
+            rows += f", {self.n_incomplete:,} unlabelled for missing values"
+        if n_background:
+            rows += f", {n_background:,} unlabelled as background"
+        lines = [rows]
+        if table.source.rows_above > 1:
+            lines.append(f"Header: row {table.source.rows_above}; the rows above it are skipped")
+        if table.spelling.decimal == ",":
+            lines.append("Decimal mark: comma")
+        lines.append("Columns:")
+        renamed = renamed_columns(table.names)
+        for name in table.names:
+            is_used = name in self.columns
+            notes = [_kind(self.columns[name]) if is_used else f"left out: {left_out[name]}"]
+            for what, counts in (("missing", self.missing), ("of unseen levels", self.unseen)):
+                if counts[name]:
+                    notes.append(f"{counts[name]:,} {what}")
+            if name in renamed:
+                notes.append(f"written as {renamed[name]}")
+            lines.append(f"  {name:{width}}  {'; '.join(notes)}")
+        lines.append(f"Clusters: {len(self.sizes)}")
+        for label, size in enumerate(self.sizes[:_CLUSTERS_SHOWN]):
+            lines.append(f"  {label}: {size:,} rows ({size / max(n_labelled, 1):.1%})")
+        if len(self.sizes) > _CLUSTERS_SHOWN:
+            lines.append(f"  and {len(self.sizes) - _CLUSTERS_SHOWN} more")
+        return lines
+
+
+def _kind(column: Column) -> str:
+    if column.levels is None:
+        return column.kind
+    shown = [repr(level) for level in column.levels[:_LEVELS_SHOWN]]
+    shown += ["..."] * (len(column.levels) > _LEVELS_SHOWN)
+    joint = " < " if column.kind == "ordered" else ", "
+    kind = f"{column.kind}, {len(column.levels):,} levels: {joint.join(shown)}"
+    first_of: dict[str, Any] = {}
+    for level in column.levels:
+        twin = first_of.setdefault(str(level).casefold().rstrip("."), level)
+        if twin != level:
+            return f"{kind}; note that {twin!r} and {level!r} count as different"
+    return kind
