@@ -1,0 +1,93 @@
+"""The command line on large files: python examples/benchmarks/files.py [--quick]
+
+The full run writes about 2 GB to the temporary folder, and removes it.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from scoring import show
+
+COMMAND = [sys.executable, "-m", "pdfclust.cli"]
+ROWS_AT_A_TIME = 100_000
+# A child's peak includes its parent's memory at the fork, so a small process starts the command.
+MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def write_table(path: Path, n_rows: int, digits: int = 17) -> Path:
+    """Three normal groups in five columns."""
+    rng, schema = np.random.default_rng(0), pa.schema(dict.fromkeys("abcde", pa.float64()))
+    writer = pa.csv.CSVWriter if path.suffix == ".csv" else pa.parquet.ParquetWriter
+    with writer(path, schema) as file:
+        for start in range(0, n_rows, ROWS_AT_A_TIME):
+            size = min(ROWS_AT_A_TIME, n_rows - start)
+            X = rng.normal(size=(size, 5)) + 5 * np.eye(5)[rng.integers(3, size=size)]
+            file.write(pa.table(list(X.round(digits).T), schema=schema))
+    return path
+
+
+def seconds(*arguments: str | Path) -> float:
+    start = time.perf_counter()
+    subprocess.run([*COMMAND, *arguments], check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
+def against_pandas(folder: Path, n_rows: int, repeats: int) -> pd.DataFrame:
+    """The command, with its start-up, against pandas in this process, without its import."""
+    rows, output = [], folder / "labels.csv"
+    for name, digits in (("all digits", 17), ("3 decimals", 3)):
+        table, ours, theirs = write_table(folder / "rows.csv", n_rows, digits), [], []
+        for _ in range(repeats):
+            start = time.perf_counter()
+            pd.read_csv(table).to_csv(output, index=False)
+            theirs.append(time.perf_counter() - start)
+            ours.append(seconds("cluster", table, "-o", output))
+        rows.append((f"{n_rows:,} x 5, {name}", min(theirs), min(ours), min(ours) / min(theirs)))
+    columns = ["CSV", "pandas reads and writes (s)", "pdfclust cluster (s)", "ratio"]
+    return pd.DataFrame(rows, columns=columns).set_index("CSV")
+
+
+def predict_memory(folder: Path, model: Path, sizes: tuple[int, ...]) -> pd.DataFrame:
+    rows, per_megabyte = [], 2**20 if sys.platform == "darwin" else 2**10
+    for suffix in ("csv", "parquet"):
+        for n_rows in sizes:
+            table = write_table(folder / f"rows.{suffix}", n_rows)
+            command = [*COMMAND, "predict", model, table, "-o", folder / "labels.csv"]
+            start = time.perf_counter()
+            peak = int(subprocess.check_output([sys.executable, "-c", MEASURE, *command]))
+            rows.append((suffix, f"{n_rows:,}", time.perf_counter() - start, peak // per_megabyte))
+            table.unlink()
+    columns = ["predict", "rows", "seconds", "peak memory (MB)"]
+    return pd.DataFrame(rows, columns=columns).set_index("predict")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="small files, to see that it runs")
+    quick = parser.parse_args().quick
+    n_rows = 10_000 if quick else 1_000_000
+    median = np.median([seconds("--help") for _ in range(9)])
+    show(pd.DataFrame({"seconds": [median]}, pd.Index(["pdfclust --help"], name="command")))
+    with tempfile.TemporaryDirectory() as name:
+        folder, model = Path(name), Path(name) / "model"
+        table = write_table(folder / "rows.csv", n_rows)
+        seconds("cluster", table, "-o", folder / "labels.csv", "--save", model)  # compiles, too
+        show(against_pandas(folder, n_rows, repeats=1 if quick else 2))
+        show(predict_memory(folder, model, (n_rows, 10 * n_rows)))
+
+
+if __name__ == "__main__":
+    main()
