@@ -28,7 +28,26 @@ _SUBPACKAGES = ("datasets", "diagnostics", "io", "mixed", "plot")
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    pass
+    from . import datasets as datasets
+    from . import diagnostics as diagnostics
+    from . import io as io
+    from . import mixed as mixed
+    from . import plot as plot
+    from .cluster.estimator import PDFCluster as PDFCluster
+    from .cluster.tree import cluster_tree as cluster_tree
+    from .density.kde import KDE as KDE
+    from .density.vine import VineKDE as VineKDE
+    from .diagnostics.silhouette import density_silhouette as density_silhouette
+    from .io.model import load as load
+    from .io.model import save as save
+    from .loglinear.model import fit_loglinear as fit_loglinear
+    from .loglinear.table import frequency_table as frequency_table
+    from .loglinear.weights import cell_weights as cell_weights
+    from .mixed.classifier import DensityClassifier as DensityClassifier
+    from .mixed.density import JitteredDensity as JitteredDensity
+    from .mixed.local_linear import LocalLinearRegressor as LocalLinearRegressor
+    from .mixed.noise import jitter as jitter
+    from .mixed.regressor import DensityRegressor as DensityRegressor
 
 
 def __getattr__(name: str) -> Any:

@@ -91,7 +91,7 @@ def local_scales(points: Floats, rng: np.random.Generator) -> Floats:
 
 
 def _spread_between_gaps(ordered: Floats) -> tuple[Floats, int]:
-    """Each sorted row's deviation within its separate stretches, and the blocks that two rows make."""
+    """Each sorted row's deviation within its stretches, and the blocks that two rows make."""
     n_axes, n_points = ordered.shape
     trimmed = n_points // 50 + (n_points > 8)
     ordered = ordered.clip(ordered[:, trimmed, None], ordered[:, -1 - trimmed, None])
