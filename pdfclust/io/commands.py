@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from sklearn.base import clone
-from sklearn.metrics import adjusted_rand_score
 
 from .._base.arrays import Floats, Ints
 from .._base.columns import Column
@@ -244,6 +243,8 @@ def _label(model: PDFCluster, frame: pd.DataFrame) -> tuple[Ints, Floats]:
 
 
 def _agreement(name: str, groups: Ints, labels: Ints, weights: pd.Series | None) -> str:
+    from sklearn.metrics import adjusted_rand_score
+
     is_scored = (groups >= 0) & (labels >= 0)
     if not is_scored.any():
         raise ValueError(f"The truth column {name!r} has no value in any labelled row.")
