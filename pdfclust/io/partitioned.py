@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.arrays import Ints
 from .._base.checks import check_number, check_weights
+from .._base.seeds import as_generator
 from ..cluster.estimator import PDFCluster
-from ..density.base import as_generator
 from . import priority
 
 # Many times the points that the tree is built on, and 20 MB at five columns.
