@@ -249,6 +249,12 @@ def test_incomplete_rows_stay_in_place():
     assert_array_equal(written()["cluster"], labels)
 
 
+@pytest.mark.parametrize("twin", ["KÖLN", "Köln.", "\uff2böln"])
+def test_levels_that_look_alike_are_pointed_out(twin):
+    summary = run("cluster", write(TEXT.replace("Köln", twin, 1)))
+    assert "count as different" in summary and repr(twin) in summary
+
+
 def test_na_can_be_a_category():
     write(TEXT.replace("Köln", "NA"))
     assert "120 labelled" in run("cluster", "in.csv", "--missing", "", "--save", "m")

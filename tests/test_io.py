@@ -82,6 +82,7 @@ def test_rows_keep_their_numbers_across_blocks(tmp_path):
         ("x", RNG.integers(10**8, 10**9, 15), "integer", "all different"),
         ("x", [f"{i:05}" for i in range(200)], "nominal", "leading zeros"),
         ("x", [f"P{i // 4}" for i in range(2000)], "nominal", "500 different"),
+        ("x", ["checked"] * 9, "nominal", "the same text"),
         ("PatientID", np.arange(200) // 4, "integer", "by its name"),
         ("x", ["5 Jan 2024", "Feb 6, 2024"] * 9, "nominal", "dates"),
     ],

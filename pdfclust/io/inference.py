@@ -85,6 +85,8 @@ def _are_padded_codes(digits: pa.Array) -> bool:
 
 def _text_objection(present: pa.Array, meaning: str) -> str | None:
     levels = pc.unique(present)
+    if len(levels) == 1:
+        return "the same text in every row"
     if len(levels) > min(_MOST_LEVELS, max(len(present) / 2, 2)):
         return f"{meaning} ({len(levels):,} different values)"
     n_spaces = pc.mean(pc.count_substring(levels, " ")).as_py()

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,7 @@ def _kind(column: Column) -> str:
     kind = f"{column.kind}, {len(column.levels):,} levels: {joint.join(shown)}"
     first_of: dict[str, Any] = {}
     for level in column.levels:
-        twin = first_of.setdefault(str(level).casefold().rstrip("."), level)
+        twin = first_of.setdefault(normalize("NFKC", str(level)).casefold().rstrip("."), level)
         if twin != level:
             return f"{kind}; note that {twin!r} and {level!r} count as different"
     return kind
