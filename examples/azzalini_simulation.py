@@ -185,7 +185,7 @@ def main() -> None:
     parser.add_argument("--tiny", action="store_true", help="8 settings and 3 replications")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--n-jobs", type=int, default=-1, help="processes (default: every core)")
-    parser.add_argument("--dask", action="store_true", help="needs the extra pdfclust[dask]")
+    parser.add_argument("--dask", action="store_true", help="needs the extra named dask")
     parser.add_argument(
         "--output", type=Path, default=Path("simulation.png"), help="the figure; results go in .nc"
     )

@@ -110,7 +110,7 @@ def _in_whole_rows(X: Any) -> Any:
     if not (hasattr(X, "to_delayed") and getattr(X, "ndim", 0) == 2):
         raise TypeError(
             f"X must be a Dask DataFrame or a 2-D Dask array, not this {type(X).__name__}. "
-            "Dask comes with `pip install pdfclust[dask]`."
+            "Dask comes with the extra 'dask', or: pip install 'dask[complete]'"
         )
     if hasattr(X, "columns") or X.numblocks[1] == 1:
         return X
