@@ -12,10 +12,10 @@ from joblib import cpu_count
 
 from .progress import progress
 
-# About 10 ms of simple arithmetic: long enough to hide the hand-over, short enough for Ctrl-C.
+# A few ms of simple arithmetic: long enough to hide the hand-over, short enough for Ctrl-C.
 _CHUNK_COST = 20_000_000
-# Below about 1 ms of work, starting threads costs more than it saves.
-_THREADED_COST = 2_000_000
+# Below about 2 ms of work, starting threads costs more than it saves.
+_THREADED_COST = 12_000_000
 
 _usable_cores = cache(cpu_count)
 
