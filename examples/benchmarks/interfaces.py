@@ -29,14 +29,15 @@ Call = Callable[[], Any]
 
 def make_case(kind: str, n: int) -> SimpleNamespace:
     rng = np.random.default_rng(n)
-    d, k, box = 40 if kind == "wide" else 4, *((300, 70) if kind == KINDS[-1] else (6, 10))
+    d, k, box = 30 if kind == "wide" else 4, *((300, 70) if kind == KINDS[-1] else (6, 10))
     values, y = make_blobs(n, d, centers=k, center_box=(-box, box), random_state=7)
     X = pd.DataFrame(values.round() if kind == "tied" else values).add_prefix("x")
     if kind == "mixed":
         X["kind"] = pd.Categorical(np.where(rng.random(n) < 0.8, y % 3, rng.integers(0, 3, n)))
         X["count"] = rng.poisson(1 + y)
     weights = rng.lognormal(5, 0.7, n) if kind == "weighted" else None
-    return SimpleNamespace(kind=kind, X=X, y=y, w=weights, Z=scale(pd.get_dummies(X).astype(float)))
+    scaled = np.ascontiguousarray(scale(pd.get_dummies(X).astype(float)))
+    return SimpleNamespace(kind=kind, X=X, y=y, w=weights, Z=scaled)
 
 
 def drawn(draw: Callable[..., Any], *arguments: Any) -> Call:

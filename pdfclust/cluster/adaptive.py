@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Bools, Floats, Ints
 from .._base.columns import Column
 from .._base.kdtree import build_tree
 from .._base.rows import DistinctRows
@@ -61,8 +61,10 @@ def fit_adaptive(
     standard = categories.with_level_ranks(standard, values, weights, columns)
     smallest_share = (settings.min_cluster_size or weights.sum()) / weights.sum()
     distinct = order_on_curve(values, weights, standard, settings.n_jobs)
+    kinds = [columns[j].kind for j in (*standard.numeric, *standard.categorical)]
+    has_levels = np.array([kind not in ("continuous", "integer") for kind in kinds] or [False])
     for row, mass in draw_samples(values, distinct, standard, smallest_share):
-        survey = partial(_survey, values, row, mass, standard, settings)
+        survey = partial(_survey, values, row, mass, standard, has_levels, settings)
         landscape, is_resolved = survey(None)
         if is_resolved:
             break
@@ -99,7 +101,13 @@ def _look_again(landscape: Landscape, survey: Callable[[Any], tuple[Landscape, b
 
 
 def _survey(
-    values: Floats, row: Ints, mass: Floats, standard: Space, settings: Any, scales: Floats | None
+    values: Floats,
+    row: Ints,
+    mass: Floats,
+    standard: Space,
+    has_levels: Bools,
+    settings: Any,
+    scales: Floats | None,
 ) -> tuple[Landscape, bool]:
     """Build the landscape of one sample, and say whether the sample is large enough for it."""
     ranked = standard.place(values[row])
@@ -109,8 +117,7 @@ def _survey(
     points, source = spread_atoms(points, mass)
     row, mass = row[source], (mass / np.bincount(source))[source]
 
-    discrete = np.arange(ranked.shape[1]) >= len(standard.numeric)
-    cell_weight, order = weigh_cells(ranked[source], mass, discrete, settings, quick=True)
+    cell_weight, order = weigh_cells(ranked[source], mass, has_levels, settings, quick=True)
     kernel_weights = cell_weight * mass / (cell_weight @ mass)
     log_volume = float(np.log(space.scale).sum())
     n_points, n_axes = points.shape

@@ -9,6 +9,8 @@ from ..loglinear.weights import has_useful_table, shifted_grid_weights
 
 # The order that Azzalini's simulations favour.
 _AUTO_ORDER = 2
+# A column of this few values enters the table by its levels, whatever its dtype.
+_FEW_VALUES = 5
 # A budget under which the weights cost less than the density that they weigh.
 _QUICK: dict[str, Any] = {"max_cells": 1024, "n_shifts": 4, "tolerance": 0.02}
 
@@ -18,6 +20,8 @@ def weigh_cells(
 ) -> tuple[Floats, int]:
     """Return a weight per row and the order of the model, which is 0 where none is fitted."""
     order, budget = settings.interaction_order, {}
+    if quick and order is not None and values.shape[1] > _AUTO_ORDER:
+        discrete = discrete | [_has_few_values(column) for column in values.T]
     if order == "auto":
         budget = _QUICK if quick else {}
         limit = {"max_cells": _QUICK["max_cells"]} if quick else {}
@@ -36,3 +40,8 @@ def weigh_cells(
         **budget,
     )
     return weights, int(order)
+
+
+def _has_few_values(column: Floats) -> bool:
+    # A look at the first rows spares most columns the sort.
+    return len(set(column[:50].tolist())) <= _FEW_VALUES and len(np.unique(column)) <= _FEW_VALUES
