@@ -144,7 +144,7 @@ def test_containers(make, convert):
 
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinity")])
 def test_missing_values_are_located(value, word):
-    frame = pd.DataFrame(B, columns=["length", "width"])
+    frame = pd.DataFrame(B.copy(), columns=["length", "width"])
     model = PDFCluster().fit(frame)
     frame.loc[[7, 20], "width"] = value
     for method in (model.predict, PDFCluster().fit):
