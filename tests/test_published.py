@@ -11,7 +11,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from pdfclust import PDFCluster, cluster_tree
-from pdfclust.cluster import graphs
+from pdfclust.cluster.published import graphs
 from pdfclust.cluster.tree import mode_function
 from pdfclust.datasets import load_olive_oil, olive_oil_components
 

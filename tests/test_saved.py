@@ -58,10 +58,10 @@ def assert_same(one, other):
         assert one == other
 
 
-def altered(folder, **changes):
-    """The version-1 file with some members changed, and correct checksums."""
+def altered(folder, original=V1, **changes):
+    """A model file with some members changed, and correct checksums."""
     path = folder / "altered.model"
-    with zipfile.ZipFile(V1) as source, zipfile.ZipFile(path, "w") as target:
+    with zipfile.ZipFile(original) as source, zipfile.ZipFile(path, "w") as target:
         for member in source.namelist():
             content, name = source.read(member), member.rsplit(".")[0]
             if name == "model":
@@ -114,6 +114,34 @@ def test_version_1_files_predict_as_recorded():
     assert_allclose(kde.score_samples(QUERIES[["x", "y"]]), RECORD["kde_score_samples"])
 
 
+@pytest.mark.parametrize("saved_again", [False, True])
+@pytest.mark.parametrize("name", ["rounded", "published"])
+def test_version_1_files_keep_their_tree_and_cuts(name, saved_again, tmp_path):
+    record = json.loads((FIXTURES / "model_v1_cuts.json").read_text())
+    queries, recorded = record["queries"], record[name]
+    model = load(FIXTURES / f"model_v1_{name}.model")
+    if saved_again:
+        save(model, tmp_path / "m")
+        model = load(tmp_path / "m")
+    assert_allclose(model.score_samples(queries), recorded["score_samples"], rtol=1e-9)
+    assert [model.tree_.nodes[node] for node in model.tree_] == recorded["nodes"]
+    assert [list(edge) for edge in model.tree_.edges] == recorded["edges"]
+    assert model.suggested_cuts_[0] == model.n_clusters_
+    for k, cut in enumerate(recorded["cuts"], 1):
+        model.cut(k)
+        assert model.predict(queries).tolist() == cut["predict"]
+        for attribute in ("labels_", "core_labels_", "modes_"):
+            assert getattr(model, attribute).tolist() == cut[attribute]
+
+
+def test_a_file_holds_the_values_of_its_modes_alone(tmp_path):
+    for model in (PDFCluster().fit(B), load(V1)):
+        save(model, tmp_path / "m")
+        with np.load(tmp_path / "m") as arrays:
+            assert len(arrays["summits/values"]) == len(model.mode_strengths_)
+            assert "points/values" not in arrays
+
+
 def test_equal_models_give_equal_bytes(tmp_path):
     for name in "ab":
         save(PDFCluster().fit(B), tmp_path / name)
@@ -132,7 +160,7 @@ def test_foreign_and_truncated_files(content, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model": {"version": 2}}, "version 2, which is newer"),
+        ({"model": {"version": 3}}, "version 3, which is newer"),
         ({"model": {"estimator": "Pipeline"}}, "damaged"),
         ({"model": {"settings": {"recipe": {"set": []}}}}, "no type of this format"),
         ({"model": {"kernel": "box"}}, "no kernel"),
@@ -154,10 +182,11 @@ def test_every_array_is_checked(tmp_path):
     def spoil(array):
         return np.full(array.shape, -2 if array.dtype.kind == "i" else np.nan)
 
+    save(PDFCluster().fit(MIXED), tmp_path / "m")
     for name, field in CLUSTER_FIELDS.items():
         for change in [spoil, lambda a: a[:-1]][: 1 + bool(field.shape)]:
             with pytest.raises(ValueError, match="damaged"):
-                load(altered(tmp_path, **{name: change}))
+                load(altered(tmp_path, tmp_path / "m", **{name: change}))
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)

@@ -1,10 +1,13 @@
 """The one way functions are compiled.
 
-numba's cache notices edits only to the file that holds a function, so a compiled function calls
-compiled helpers from its own file alone. Every array layout compiles anew: pass `plain` arrays.
+numba's cache notices edits only to the file that holds a function, so one that calls into other
+files names them with `jit_calling`. Every array layout compiles anew: pass `plain` arrays.
 """
 
+import inspect
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -33,6 +36,21 @@ def jit(function: Function) -> Function:
 def jit_vectorised(function: Function) -> Function:
     """Compile on first call, letting sums be reordered so that loops use SIMD."""
     return _compile(function, fastmath=_FAST_MATH)
+
+
+def jit_calling(*helpers: Callable[..., Any]) -> Callable[[Function], Function]:
+    """`jit` for a function that calls these helpers of other files; an edit there recompiles it."""
+    stamp = 0
+    for helper in helpers:
+        original = getattr(helper, "py_func", helper)
+        stamp = zlib.crc32(original.__qualname__.encode(), stamp)  # holds the helper's own stamp
+        stamp = zlib.crc32(Path(inspect.getfile(original)).read_bytes(), stamp)
+
+    def decorate(function: Function) -> Function:
+        function.__qualname__ += f"_{stamp:x}"  # the cache's file is named after it
+        return _compile(function)
+
+    return decorate
 
 
 def plain(array: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:

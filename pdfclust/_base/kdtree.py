@@ -117,7 +117,19 @@ def _search(tree: KDTree, queries: Floats, found: Ints, squares: Floats) -> None
             first, size = np.uint64(start[node]), np.uint64(stop[node] - start[node])
             for i in range(size):
                 scanned[i] = 0.0
-            for j in range(queries.shape[1]):
+            # Four columns at a time, so that the sums are loaded and stored less often.
+            n_grouped = queries.shape[1] // 4 * 4
+            for j in range(0, n_grouped, 4):
+                x0, x1 = queries[row, j], queries[row, j + 1]
+                x2, x3 = queries[row, j + 2], queries[row, j + 3]
+                for i in range(size):
+                    scanned[i] += (
+                        (coordinates[j, first + i] - x0) ** 2
+                        + (coordinates[j + 1, first + i] - x1) ** 2
+                        + (coordinates[j + 2, first + i] - x2) ** 2
+                        + (coordinates[j + 3, first + i] - x3) ** 2
+                    )
+            for j in range(n_grouped, queries.shape[1]):
                 x = queries[row, j]
                 for i in range(size):
                     scanned[i] += (coordinates[j, first + i] - x) ** 2

@@ -7,14 +7,12 @@ import numpy as np
 from .._base.arrays import Bools, Floats, Ints
 from .._base.compiled import plain
 from .._base.kdtree import build_tree, nearest
-from .._base.rows import DistinctRows
 from .._base.threads import run_chunks
 from .landscape import Landscape
+from .sweep import flood
 
 # A point is background below this share of its cluster's median density: 5% of a normal in 2-D.
 _BACKGROUND_SHARE = 0.1
-# A row is background, too, this many kernel widths from the nearest point.
-_BACKGROUND_WIDTHS = 4.0
 # Probabilities come from this many points per cluster, whatever the sample's size: more would
 # make the kernel so narrow that overlapping clusters looked separate.
 _VOTERS_PER_CLUSTER = 200
@@ -41,7 +39,7 @@ def number_clusters(
     `row_height` is the log density of the densest row that each point holds.
     """
     height, modes = landscape.height, landscape.modes
-    falling = np.argsort(-row_height.round(9), kind="stable")
+    falling = _falling(row_height)
     peak = np.full(len(seeds), len(height))
     np.minimum.at(peak, label[falling], np.arange(len(height)))
     order = np.argsort(peak)
@@ -57,47 +55,48 @@ def number_clusters(
     )
 
 
-def locate(landscape: Landscape, values: Floats, n_jobs: int | None) -> tuple[Ints, Bools]:
-    """Return each row's nearest point, and whether the row lies far beyond that point's kernel."""
-    density = landscape.density
-    tree = build_tree(density.points)
-    point, is_remote = np.empty(len(values), np.int64), np.empty(len(values), bool)
-    reach = (_BACKGROUND_WIDTHS * density.widths) ** 2
+def find_summits(landscape: Landscape, row_height: Floats) -> Ints:
+    """The highest point of each mode's basin, rising: under any cut, the peaks are among them."""
+    basin, _ = flood(len(row_height), landscape.forest, landscape.modes.seed)
+    falling = _falling(row_height)
+    return np.sort(falling[np.unique(basin[falling], return_index=True)[1]])
+
+
+def row_heights(landscape: Landscape, log_density: Floats, held: Floats) -> Floats:
+    """The log density of the training row behind each point; -inf if no row is nearest to it."""
+    return np.where(held > 0, log_density[landscape.row], -np.inf)
+
+
+def locate(landscape: Landscape, values: Floats, n_jobs: int | None) -> tuple[Ints, Floats]:
+    """Return each row's nearest point, and its distance from it in units of that point's reach."""
+    tree = build_tree(landscape.points)
+    point, remoteness = np.empty(len(values), np.int64), np.empty(len(values))
 
     def work(start: int, stop: int) -> None:
         found, squares = nearest(tree, landscape.space.place(values[start:stop]), 1, 1)
-        point[start:stop], is_remote[start:stop] = found[:, 0], squares[:, 0] > reach[found[:, 0]]
+        point[start:stop] = found[:, 0]
+        remoteness[start:stop] = np.sqrt(squares[:, 0]) / landscape.reach[found[:, 0]]
 
-    run_chunks(work, len(values), _search_cost(density.points), n_jobs, "Labelling rows")
-    return point, is_remote
+    run_chunks(work, len(values), _search_cost(landscape.points), n_jobs, "Labelling rows")
+    return point, remoteness
 
 
 def row_densities(
     landscape: Landscape,
-    distinct: DistinctRows,
     values: Floats,
+    weights: Floats,
     point: Ints,
-    *,
-    exact: bool,
+    is_apart: Bools,
     n_jobs: int | None,
-) -> tuple[Floats, Ints]:
-    """Return each training row's log density, and the densest row that each point holds.
+) -> Floats:
+    """Each training row's log density; where the points are a sample, that of its nearest point.
 
-    Unless `exact`, a row takes the density of its nearest point.
+    `is_apart` marks the rows that do not lie exactly on their point.
     """
-    densest, counted = landscape.row.copy(), distinct.counted()[0]
-    if not exact:
-        strays = point[densest] != np.arange(len(densest))  # jitter took them from their own row
-        if strays.any():
-            densest[point[counted]] = counted
-        return landscape.height[point], np.where(strays, densest, landscape.row)
-    rows, own = landscape.space.place(values[distinct.row]), point[distinct.row]
-    heights, moved = landscape.height[own], (rows != landscape.density.points[own]).any(axis=1)
-    if moved.any():
-        heights[moved] = landscape.density.log_at(rows[moved], n_jobs)
-    rising = counted[np.argsort(heights[distinct.mass > 0].round(9), kind="stable")]
-    densest[point[rising]] = rising
-    return heights[distinct.group], densest
+    log_density = landscape.height[point]
+    if is_apart.any() and not weights[is_apart].any():
+        log_density[is_apart] = landscape.log_density(values[is_apart], n_jobs)
+    return log_density
 
 
 def probabilities(
@@ -114,7 +113,7 @@ def probabilities(
     places = (np.cumsum(sizes) - sizes)[cluster] + rank * sizes[cluster] // n_voters[cluster]
     by_cluster = np.argsort(partition.label, kind="stable")
     votes = np.add.reduceat(landscape.mass[by_cluster], places)
-    tree = build_tree(landscape.density.points[by_cluster[places]])
+    tree = build_tree(landscape.points[by_cluster[places]])
     labels = partition.label[locate(landscape, values, n_jobs)[0]]
     result = np.empty((len(values), n_clusters))
 
@@ -126,9 +125,13 @@ def probabilities(
         sums = plain(np.bincount(cells.ravel(), terms.ravel(), (stop - start) * n_clusters))
         result[start:stop] = _put_on_top(sums.reshape(-1, n_clusters), labels[start:stop])
 
-    cost = _search_cost(landscape.density.points) + 2000 + 10 * n_clusters
+    cost = _search_cost(landscape.points) + 2000 + 10 * n_clusters
     run_chunks(work, len(values), cost, n_jobs, "Computing probabilities")
     return result
+
+
+def _falling(height: Floats) -> Ints:
+    return np.argsort(-height.round(9), kind="stable")
 
 
 def _put_on_top(sums: Floats, labels: Ints) -> Floats:

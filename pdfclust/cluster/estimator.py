@@ -10,20 +10,22 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.arrays import Bools, Floats, Ints
 from .._base.checks import check_choice, check_number, check_query_rows, check_training_rows
 from .._base.columns import Column, DiscreteFeatures, decode
+from .._base.compiled import plain
 from .._base.threads import thread_count
 from ..loglinear.model import SOLVERS
-from .adaptive import fit_adaptive
-from .allocation import locate, number_clusters, probabilities, row_densities
-from .published import allocate_in_stages, fit_published
-from .sample import ALL_KEPT
-from .selection import choose_seeds
-from .sweep import flood
+from . import allocation
+from .default.recipe import fit_default
+from .landscape import Landscape
+from .published.recipe import fit_published
+from .published.stages import allocate_in_stages
+from .selection import choose_seeds, suggest_cuts
+from .settings import CellSettings, DefaultSettings, PublishedSettings
+from .sweep import grow_clusters
 from .tree import as_graph
 
 if TYPE_CHECKING:
     import networkx as nx
 
-_RECIPES = {"adaptive": fit_adaptive, "published": fit_published}
 _PUBLISHED_ONLY = (
     "kernel",
     "adaptivity",
@@ -200,15 +202,16 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)  # a fit that fails must not leave a mix of old and new
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
-        landscape, distinct = _RECIPES[self.recipe](values, weights, self.columns_, self)
-        point, is_remote = locate(landscape, values, self.n_jobs)
-        is_small = len(distinct.row) <= ALL_KEPT or self.recipe == "published"
-        self.log_density_, row = row_densities(
-            landscape, distinct, values, point, exact=is_small, n_jobs=self.n_jobs
+        self._landscape = landscape = self._run_recipe(values, weights)
+        point, remoteness = allocation.locate(landscape, values, self.n_jobs)
+        self._point = point
+        self._is_remote = remoteness > 1
+        self._held = plain(np.bincount(point, weights, len(landscape.row)))
+        self.log_density_ = allocation.row_densities(
+            landscape, values, weights, point, remoteness > 0, self.n_jobs
         )
-        self._landscape = landscape._replace(row=row)
-        self._point, self._is_remote, self._point_values = point, is_remote, values[row]
-        self._held = np.bincount(point, weights, len(row))
+        self._summits = self._find_summits()
+        self._summit_values = values[landscape.row[self._summits]]
         self.interaction_order_ = landscape.order or None
         self.mode_strengths_ = landscape.modes.strength
         self.weights_ = landscape.cell_weight[point]
@@ -234,31 +237,28 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         check_is_fitted(self, "log_density_")
         min_cluster_size = self.min_cluster_size if min_cluster_size is None else min_cluster_size
         _check_cut(n_clusters, min_cluster_size)
-        landscape = self._landscape
-
-        @lru_cache(maxsize=1)  # the last seeds tried are usually the ones chosen
-        def grow(*seeds: int) -> tuple[Ints, Ints]:
-            label, core = flood(len(landscape.row), landscape.forest, np.array(seeds))
-            if self.recipe == "published":
-                label = allocate_in_stages(landscape, core, self)
-            return label, core
-
-        def large_enough(seeds: Ints) -> bool:
-            smallest = np.bincount(grow(*seeds)[0], self._held).min()
-            return bool(smallest > 0 and smallest >= (min_cluster_size or 0))
-
-        seeds = choose_seeds(landscape.modes, n_clusters, large_enough)
-        row_height = np.where(self._held > 0, self.log_density_[landscape.row], -np.inf)
-        self._partition = partition = number_clusters(landscape, row_height, seeds, *grow(*seeds))
+        seeds, label, core = self._choose_clusters(n_clusters, min_cluster_size)
+        partition = allocation.number_clusters(
+            self._landscape, self._row_heights(), seeds, label, core
+        )
+        self._partition = partition
         self.n_clusters, self.min_cluster_size = n_clusters, min_cluster_size
         self.n_clusters_, self.strengths_ = len(seeds), partition.strength
         self.labels_ = self._labels(self._point, self._is_remote)
         self.core_labels_ = np.where(self.labels_ < 0, -1, partition.core_label[self._point])
-        self.modes_ = self._point_values[partition.peak]
+        self.modes_ = self._summit_values[np.searchsorted(self._summits, partition.peak)]
         if any(column.levels is not None for column in self.columns_):
             self.modes_ = decode(self.modes_, self.columns_).to_numpy(dtype=object)
-        self.__dict__.pop("tree_", None)
+        for stale in ("tree_", "suggested_cuts_"):
+            self.__dict__.pop(stale, None)
         return self
+
+    @cached_property
+    def suggested_cuts_(self) -> list[int]:
+        """Up to three well-supported numbers of clusters, the automatic choice first."""
+        check_is_fitted(self)
+        automatic = len(self._choose_clusters(None, self.min_cluster_size)[0])
+        return suggest_cuts(self._landscape, self._held, automatic, self.min_cluster_size or 0)
 
     @cached_property
     def tree_(self) -> "nx.DiGraph":
@@ -283,7 +283,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         ndarray of shape (n_rows,)
         """
         values = check_query_rows(self, X)
-        return self._labels(*locate(self._landscape, values, self.n_jobs))
+        point, remoteness = allocation.locate(self._landscape, values, self.n_jobs)
+        return self._labels(point, remoteness > 1)
 
     def predict_proba(self, X: Any) -> Floats:
         """Each cluster's share of the density around each row.
@@ -299,7 +300,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
             cluster that it would have joined.
         """
         values = check_query_rows(self, X)
-        return probabilities(self._landscape, self._partition, values, self.n_jobs)
+        return allocation.probabilities(self._landscape, self._partition, values, self.n_jobs)
 
     def score_samples(self, X: Any) -> Floats:
         """The log of the density whose modes are the clusters.
@@ -315,10 +316,58 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         ndarray of shape (n_rows,)
         """
         values = check_query_rows(self, X)
-        return self._landscape.density.log_at(self._landscape.space.place(values), self.n_jobs)
+        return self._landscape.log_density(values, self.n_jobs)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
+
+    def _run_recipe(self, values: Floats, weights: Floats) -> Landscape:
+        if self.recipe == "published":
+            return fit_published(values, weights, self.columns_, self._published_settings())
+        settings = DefaultSettings(
+            self._cell_settings(), self.bandwidth_scale or 1.0, self.min_cluster_size, self.n_jobs
+        )
+        return fit_default(values, weights, self.columns_, settings)
+
+    def _cell_settings(self) -> CellSettings:
+        return CellSettings(self.interaction_order, self.solver, self.random_state, self.n_jobs)
+
+    def _published_settings(self) -> PublishedSettings:
+        return PublishedSettings(
+            cells=self._cell_settings(),
+            bandwidth_scale=self.bandwidth_scale,
+            n_jobs=self.n_jobs,
+            **{name: getattr(self, name) for name in _PUBLISHED_ONLY},
+        )
+
+    def _choose_clusters(
+        self, n_clusters: int | None, min_cluster_size: float | None
+    ) -> tuple[Ints, Ints, Ints]:
+        """Return the seeds of the clusters, and each point's cluster and core."""
+        landscape = self._landscape
+
+        @lru_cache(maxsize=1)  # the last seeds tried are usually the ones chosen
+        def grow(*seeds: int) -> tuple[Ints, Ints]:
+            label, core = grow_clusters(len(landscape.row), landscape.forest, np.array(seeds))
+            if self.recipe == "published":
+                label = allocate_in_stages(landscape, core, self._published_settings())
+            return label, core
+
+        def large_enough(seeds: Ints) -> bool:
+            smallest = np.bincount(grow(*seeds)[0], self._held).min()
+            return bool(smallest > 0 and smallest >= (min_cluster_size or 0))
+
+        seeds = choose_seeds(landscape.modes, n_clusters, large_enough)
+        return seeds, *grow(*seeds)
+
+    def _row_heights(self) -> Floats:
+        return allocation.row_heights(self._landscape, self.log_density_, self._held)
+
+    def _find_summits(self) -> Ints:
+        """The points that can be a cluster's peak, whose rows `modes_` may have to show."""
+        if self.recipe == "published":  # its allocation can part a basin
+            return np.arange(len(self._held))
+        return allocation.find_summits(self._landscape, self._row_heights())
 
     def _labels(self, point: Ints, is_remote: Bools) -> Ints:
         labels = self._partition.label[point]
@@ -328,7 +377,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
 
     def _check_settings(self) -> None:
         _check_cut(self.n_clusters, self.min_cluster_size)
-        check_choice("recipe", self.recipe, tuple(_RECIPES))
+        check_choice("recipe", self.recipe, ("adaptive", "published"))
         check_choice("solver", self.solver, SOLVERS)
         check_choice("kernel", self.kernel, ("gaussian", "t7"))
         check_choice("graph", self.graph, ("auto", "delaunay", "valley"))

@@ -1,60 +1,18 @@
 """Which modes are clusters."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats, Ints
+from .landscape import Landscape, Modes
+from .sweep import flood
 
-# Fitted together with the constants in `strength`; docs/methods.md says on what.
-# The k-th gap between sorted strengths is narrower by chance alone; this power of k offsets that.
-_GAP_POWER = 0.5
-# With many clusters, a gap is measured across this share of them on either side.
-_GAP_WINDOW = 0.13
-# What a cut pays, per unit of log significance, for keeping a mode that noise could have made.
-_DOUBT_COST = 0.8
-# Among few modes, wide gaps come by chance: with this many, that cost is doubled.
-_FEW_MODES = 25
-# The score that a cut needs to beat one cluster, when no mode is significant.
-_LEAST_SCORE = 0.85
-# A mode this significant is a cluster, however small beside the others.
-_CERTAIN = 2.7
-# No gap redeems a mode less significant than this.
-_FAINTEST = 0.4
-
-
-class Modes(NamedTuple):
-    """Every mode, strongest first."""
-
-    seed: Ints
-    strength: Floats  # 1 or more for the modes that the recipe takes as clusters
-    n_clear: int  # how many of them the recipe takes as clusters
-
-
-def count_splits(prominence: Floats, significance: Floats) -> int:
-    """How many of the valleys, sorted by falling prominence, lie above the most convincing gap."""
-    kept = np.arange(1, len(prominence) + 1)
-    reach = (kept * _GAP_WINDOW).astype(int)
-    log = np.log(prominence)
-    log = np.r_[log, np.full(len(log), min(log[-1], 0.0))]
-    doubt = np.log(np.minimum.accumulate(significance).clip(max=1))
-    gaps = (log[kept - 1 - reach] - log[kept + reach]) / np.sqrt(2 * reach + 1)
-    scores = gaps * kept**_GAP_POWER + _DOUBT_COST * (1 + _FEW_MODES / len(kept)) * doubt
-    scores[doubt < np.log(_FAINTEST)] = -np.inf
-    if scores.max() < _LEAST_SCORE and significance[0] < 1:
-        return 0
-    last_certain = np.flatnonzero(significance >= _CERTAIN).max(initial=0)
-    best = int(last_certain + np.argmax(scores[last_certain:]))
-    # The window finds the region; the cut goes through the widest single gap inside it.
-    start, stop = max(best - reach[best], last_certain), min(best + reach[best] + 1, len(kept))
-    return int(start + np.argmax(log[start:stop] - log[start + 1 : stop + 1])) + 1
-
-
-def promote_certain(prominence: Floats, significance: Floats) -> Floats:
-    """Rank certain modes above all that noise could have made, however large those are."""
-    doubtful = prominence[significance < 1].max(initial=0)
-    return np.where(significance >= _CERTAIN, np.hypot(prominence, doubtful), prominence)
+# The strengths between which the bar for a cluster could reasonably lie.
+_LOWEST_BAR, _HIGHEST_BAR = 0.6, 3.0
+_MOST_SUGGESTIONS = 3
+# A suggestion must differ from the others by this much ARI, weighed by its support.
+_LEAST_GAIN = 0.01
 
 
 def choose_seeds(
@@ -77,3 +35,53 @@ def choose_seeds(
             + ". Ask for fewer clusters, or lower bandwidth_scale or min_cluster_size."
         )
     return chosen
+
+
+def suggest_cuts(landscape: Landscape, held: Floats, automatic: int, smallest: float) -> list[int]:
+    """The automatic number of clusters, and the cuts that best stand for the other readings.
+
+    Any strength from a little under 1 upwards could have been the bar. A cut's support is the range
+    of bars that give it. Each suggestion is the cut that most raises the supported cuts' agreement
+    with their nearest suggestion. `held` is the weight of the rows at each point.
+    """
+    strength, together = _nested_cuts(landscape, held, smallest)
+    bar = np.log(np.r_[strength, _LOWEST_BAR].clip(_LOWEST_BAR, _HIGHEST_BAR))
+    support = (bar[:-1] - bar[1:]) / np.log(_HIGHEST_BAR / _LOWEST_BAR)
+    support[0] = 0  # a high bar is no evidence of one cluster
+    supported = np.flatnonzero(support > 0)
+    if not len(supported):
+        return [automatic]
+    agreement = _nested_agreement(together[supported, None], together[supported])
+    covered = _nested_agreement(together[min(automatic, len(together)) - 1], together[supported])
+    suggestions = [automatic]
+    while len(suggestions) < _MOST_SUGGESTIONS:
+        gain = (agreement - covered).clip(0) @ support[supported]
+        best = int(gain.argmax())
+        if gain[best] < _LEAST_GAIN:
+            break
+        suggestions.append(int(supported[best]) + 1)
+        covered = np.maximum(covered, agreement[best])
+    return suggestions
+
+
+def _nested_cuts(landscape: Landscape, held: Floats, smallest: float) -> tuple[Floats, Floats]:
+    """For 1, 2, ... clusters: the last mode's strength, and the share of pairs left together."""
+    modes = landscape.modes
+    seeds: list[int] = []
+    strengths, together = [], []
+    for seed, strength in zip(modes.seed.tolist(), modes.strength.tolist(), strict=True):
+        if strength <= _LOWEST_BAR:
+            break
+        label, _ = flood(len(held), landscape.forest, np.array([*seeds, seed]))
+        sizes = np.bincount(label, held)
+        if not seeds or (sizes.min() > 0 and sizes.min() >= smallest):
+            seeds.append(seed)
+            strengths.append(strength)
+            together.append(((sizes / sizes.sum()) ** 2).sum())
+    return np.array(strengths), np.array(together)
+
+
+def _nested_agreement(together: Floats, other: Floats) -> Floats:
+    """The adjusted Rand index of nested cuts, from the shares of pairs that each keeps together."""
+    chance = together * other
+    return (np.minimum(together, other) - chance) / ((together + other) / 2 - chance)

@@ -1,112 +1,126 @@
-"""The map from a table's columns to the space in which distances are measured."""
+"""The map from a table's columns to the space in which distances are measured.
 
+Each number is centred, scaled, bent if its column is skewed, and drawn in if it lies beyond the
+column's usual range. The categories add up to a few scores. Numbers and scores together are a
+row's *features*, and a linear map turns those into coordinates.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.arrays import Floats, Ints
-from .._base.kdtree import build_tree, nearest
+from .._base.compiled import jit, plain
 
 # Anything farther, in scale units, is moved in to here so that its square is still finite.
 _FARTHEST = 1e100
-# Scales are learnt from this many points and their nearest few: a coarse view.
-_METRIC_POINTS = 700
-# More where gaps cut the columns into many blocks, or a row of clusters would look like a line.
-_POINTS_PER_BLOCK = 40
-# And never fewer than one point in this many, as a sample is large when it holds many clusters.
-_METRIC_THINNING = 16
-_METRIC_QUERIES = 350
-_METRIC_NEIGHBOURS = 6
-_METRIC_ROUNDS = 3
-# Keeps one round from stretching a column more than twentyfold.
-_METRIC_FLOOR = 0.05
-# A gap parts a column if it is this many times the span of this many values on either side.
-# Chance does that about once in a million gaps.
-_GAP, _GAP_SIDE = 2.2, 10
 
 
 class Space(NamedTuple):
-    """Numeric columns, centred and scaled, followed by sums of the categories' scores."""
+    """The arrays that define the map."""
 
     numeric: Ints  # positions in the table
     centre: Floats
     scale: Floats
+    bend: Floats  # x becomes asinh(bend x) / bend; 0 leaves it straight
+    usual: Floats  # (numeric, 2) the range beyond which a bent value grows as a logarithm
     categorical: Ints  # positions in the table
     level_start: Ints  # each categorical column's first row of `scores`
-    scores: Floats  # (1 + levels, axes); row 0 is all zeros and stands for an unseen level
+    scores: Floats  # (1 + levels, scores); row 0 is all zeros and stands for an unseen level
+    axes: Floats  # (features, axes); empty if the features are the coordinates
 
     @classmethod
     def of_numbers(cls, numeric: Ints, centre: Floats, scale: Floats) -> "Space":
-        nothing = np.empty(0, np.int64)
-        return cls(numeric, centre, scale, nothing, nothing, np.zeros((1, 0)))
+        """A space that only centres and scales."""
+        return cls(
+            numeric=plain(numeric, np.int64),
+            centre=plain(centre),
+            scale=plain(scale),
+            bend=np.zeros(len(numeric)),
+            usual=np.tile([-np.inf, np.inf], (len(numeric), 1)),
+            categorical=np.empty(0, np.int64),
+            level_start=np.empty(0, np.int64),
+            scores=np.zeros((1, 0)),
+            axes=np.empty((0, 0)),
+        )
+
+    @property
+    def n_features(self) -> int:
+        return max(len(self.numeric) + self.scores.shape[1], 1)
 
     @property
     def n_axes(self) -> int:
-        return max(len(self.numeric) + self.scores.shape[1], 1)
+        return self.axes.shape[1] or self.n_features
 
     def place(self, values: Floats) -> Floats:
         """Return the coordinates of coded rows. With no column to go by, all lie at one point."""
-        n_numeric = len(self.numeric)
         points = np.zeros((len(values), self.n_axes))
-        numbers = values if n_numeric == values.shape[1] else values[:, self.numeric]
-        with np.errstate(over="ignore"):
-            points[:, :n_numeric] = (numbers - self.centre) / self.scale
-        for position, start in zip(self.categorical, self.level_start, strict=True):
-            codes = values[:, position].astype(np.int64)
-            points[:, n_numeric:] += self.scores[np.where(codes < 0, 0, start + codes)]
-        return points.clip(-_FARTHEST, _FARTHEST, out=points)
+        _place(self, plain(values), np.zeros(self.n_features), points)
+        return points
 
-    def stretched(self, scales: Floats) -> "Space":
-        """The same space with each coordinate divided by its scale."""
-        n_numeric = len(self.numeric)
-        return self._replace(
-            scale=self.scale * scales[:n_numeric], scores=self.scores / scales[n_numeric:]
-        )
+    def log_stretch(self, values: Floats) -> Floats:
+        """By how much bending and drawing in change the log of the volume around each row."""
+        total = np.zeros(len(values))
+        if self.bend.any() or np.isfinite(self.usual).any():
+            _add_log_slopes(self, plain(values), total)
+        return total
 
-
-def local_scales(points: Floats, rng: np.random.Generator) -> Floats:
-    """Scales under which near neighbours differ equally in every coordinate.
-
-    A column's spread includes the distances between clusters. These scales reflect the spread
-    within them, which is the one that makes clusters round.
-    """
-    scales, n_blocks = _spread_between_gaps(np.sort(points.T, axis=1))
-    size = max(_METRIC_POINTS, _POINTS_PER_BLOCK * n_blocks, len(points) // _METRIC_THINNING)
-    some = points[rng.permutation(len(points))[:size]]
-    if points.shape[1] == 1 or len(some) <= 2 * _METRIC_NEIGHBOURS:
-        return scales
-    for _ in range(_METRIC_ROUNDS):
-        scaled = some / scales
-        queries = scaled[:_METRIC_QUERIES]
-        found, squares = nearest(build_tree(scaled), queries, _METRIC_NEIGHBOURS + 1, 1)
-        shares = (scaled[found[:, 1:]] - queries[:, None]) ** 2
-        shares /= squares[:, -1, None, None].clip(1e-300)
-        shares = shares.reshape(-1, points.shape[1])
-        # Pairs that all but tie in a column, as its many zeros do, say nothing of its scale.
-        ones = np.ones(len(shares))
-        spread = ones @ shares / (ones @ (shares > 1e-7)).clip(1)
-        # The variance, not its root: neighbours show only part of a column's excess scale.
-        scales *= spread / max(spread.mean(), 1e-300) + _METRIC_FLOOR
-    return scales
+    def log_volume(self) -> float:
+        """The log volume of a unit cube of coordinates, in the table's units, where none bend."""
+        lengths = np.linalg.svd(self.axes, compute_uv=False)
+        return float(np.log(self.scale).sum() - np.log(lengths).sum())
 
 
-def _spread_between_gaps(ordered: Floats) -> tuple[Floats, int]:
-    """Each sorted row's deviation within its stretches, and the blocks that two rows make."""
-    n_axes, n_points = ordered.shape
-    trimmed = n_points // 50 + (n_points > 8)
-    ordered = ordered.clip(ordered[:, trimmed, None], ordered[:, -1 - trimmed, None])
-    starts = np.zeros(ordered.shape, bool)
-    starts[:, 0] = True
-    inner = ordered[:, trimmed : n_points - trimmed]
-    if inner.shape[1] > 2 * _GAP_SIDE + 1:
-        spans = inner[:, _GAP_SIDE:] - inner[:, :-_GAP_SIDE]
-        beside = np.maximum(spans[:, : -_GAP_SIDE - 1], spans[:, _GAP_SIDE + 1 :])
-        gaps = np.diff(inner[:, _GAP_SIDE:-_GAP_SIDE], axis=1)
-        starts[:, trimmed + _GAP_SIDE + 1 : n_points - trimmed - _GAP_SIDE] = gaps > _GAP * beside
-    first = np.flatnonzero(starts)
-    sizes = np.diff(first, append=ordered.size)
-    means = (np.add.reduceat(ordered.ravel(), first) / sizes).repeat(sizes).reshape(n_axes, -1)
-    spread, whole = np.sqrt(((ordered - means) ** 2).mean(axis=1)), ordered[:, -1] - ordered[:, 0]
-    return np.where(whole > 0, np.maximum(spread, 1e-6 * whole), 1.0), int(
-        np.sort(starts.sum(axis=1))[-2:].prod()
-    )
+@jit
+def _map_number(
+    value: float, centre: float, scale: float, bend: float, low: float, high: float
+) -> tuple[float, float]:
+    """Return the feature, and the inverse of the slope at which it follows the scaled value."""
+    feature = min(max((value - centre) / scale, -_FARTHEST), _FARTHEST)
+    flatness = 1.0
+    if bend > 0:
+        bent = bend * feature
+        flatness = math.sqrt(1 + bent * bent)
+        feature = math.copysign(math.log(abs(bent) + flatness), bent) / bend
+    if feature < low or feature > high:
+        edge = min(max(feature, low), high)
+        excess = abs(feature - edge) / (high - low)
+        flatness *= 1 + excess
+        feature = edge + math.copysign(math.log1p(excess), feature - edge) * (high - low)
+    return feature, flatness
+
+
+@jit
+def _place(space: Space, values: Floats, features: Floats, points: Floats) -> None:
+    # Not a matrix product: its rounding would depend on the other rows of the batch.
+    numeric, centre, scale, bend, usual, categorical, level_start, scores, axes = space
+    n_numeric = len(numeric)
+    for row in range(len(values)):
+        for j in range(n_numeric):
+            value = values[row, numeric[j]]
+            mapped = _map_number(value, centre[j], scale[j], bend[j], usual[j, 0], usual[j, 1])
+            features[j] = mapped[0]
+        for score in range(scores.shape[1]):
+            total = 0.0
+            for j in range(len(categorical)):
+                code = int(values[row, categorical[j]])
+                total += scores[0 if code < 0 else level_start[j] + code, score]
+            features[n_numeric + score] = total
+        for j in range(len(features)):
+            feature = features[j]
+            if not len(axes):
+                points[row, j] = feature
+            for axis in range(axes.shape[1]):
+                points[row, axis] += feature * axes[j, axis]
+
+
+@jit
+def _add_log_slopes(space: Space, values: Floats, total: Floats) -> None:
+    numeric, centre, scale, bend, usual = space[:5]
+    for row in range(len(values)):
+        for j in range(len(numeric)):
+            value = values[row, numeric[j]]
+            mapped = _map_number(value, centre[j], scale[j], bend[j], usual[j, 0], usual[j, 1])
+            if mapped[1] > 1:
+                total[row] -= math.log(mapped[1])

@@ -9,11 +9,15 @@ from .._base.compiled import jit, plain
 
 
 class Forest(NamedTuple):
-    """The edges that join two components as the level falls, highest first."""
+    """The edges that join two components as the level falls."""
 
     first: Ints
     second: Ints
     level: Floats
+
+    def highest_first(self) -> "Forest":
+        order = np.argsort(-self.level, kind="stable")
+        return Forest(self.first[order], self.second[order], self.level[order])
 
 
 class Merges(NamedTuple):
@@ -59,17 +63,17 @@ def join_at(n_vertices: int, forest: Forest, level: float) -> Forest:
 
 
 def find_merges(
-    forest: Forest, entry: Floats, height: Floats, mass: Floats, count: Floats, *traits: Floats
+    forest: Forest, entry: Floats, height: Floats, mass: Floats, count: Floats
 ) -> tuple[Merges, Floats]:
-    """Sweep a spanning tree downwards and record where modes meet.
+    """Sweep a spanning tree, highest edge first, and record where modes meet.
 
     A vertex enters at the level `entry` (its `height`, or the grid level below that) and stands
     for `count` observations. A component is a mode once it holds two observations above the
-    current level. Also return, of shape (merges, 2, 2 + traits), each side's count of
-    observations and their mean height and mean traits.
+    current level. Also return, of shape (merges, 2, 2), each side's count of observations and
+    their mean height.
     """
     n = len(height)
-    totals = np.column_stack([mass, count, *(count * trait for trait in (height, *traits))])
+    totals = np.column_stack([mass, count, count * height])
     level, sides = np.empty(n), np.empty((n, 2, totals.shape[1]))
     seed, peak, birth = np.empty((n, 2), np.int64), np.empty((n, 2), np.int64), np.full(n, -np.inf)
     state = np.tile(np.arange(n), (4, 1)), np.array(entry), totals, np.zeros_like(totals)
@@ -81,7 +85,7 @@ def find_merges(
 
 
 def flood(n_vertices: int, forest: Forest, seeds: Ints) -> tuple[Ints, Ints]:
-    """Grow a cluster from each seed, never joining two.
+    """Grow a cluster from each seed, along the edges in their order, never joining two.
 
     Return each vertex's cluster, and the same for the cores alone: a cluster as it stands just
     above the level at which it first touches another. Other vertices have -1.
@@ -91,6 +95,13 @@ def flood(n_vertices: int, forest: Forest, seeds: Ints) -> tuple[Ints, Ints]:
     saddle = np.full(len(seeds), -np.inf)
     _flood(forest, np.arange(n_vertices), label, joined, saddle)
     return label, np.where(joined > saddle[label], label, -1)
+
+
+def grow_clusters(n_vertices: int, forest: Forest, seeds: Ints) -> tuple[Ints, Ints]:
+    """`flood` for a forest in any order: that order gives the clusters, the levels their cores."""
+    label, _ = flood(n_vertices, forest, seeds)
+    _, core = flood(n_vertices, forest.highest_first(), seeds)
+    return label, np.where(core == label, core, -1)
 
 
 @jit

@@ -6,9 +6,8 @@ import numpy as np
 
 from .._base.arrays import Floats, Ints
 from .._base.checks import check_number, check_weights
-from .published import grid_levels
-from .selection import Modes
-from .strength import find_modes
+from .landscape import Modes
+from .persistence import find_modes, grid_levels
 from .sweep import Merges, join_at, spanning_forest
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from .destination import FilePath
 
-FORMAT, VERSION = "pdfclust-model", 1
+FORMAT, VERSION = "pdfclust-model", 2
 _DOCUMENT = "model.json"
 # What zipfile, json, NumPy and our own look-ups raise on bytes that are not as they were written.
 _DAMAGE = (

@@ -1,6 +1,7 @@
 """Save and load fitted models, as arrays and JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from operator import attrgetter
 from typing import Any, BinaryIO, get_args
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.columns import Column, Kind
 from ..cluster.estimator import PDFCluster
 from ..density.kde import KDE
-from . import schema
+from . import migrations, schema
 from .archive import from_json, open_archive, read_array, to_json, write_archive
 from .destination import FilePath, whole_file
 
@@ -26,7 +27,7 @@ def save(
 ) -> None:
     """Write a fitted model to a file that loads without running any code.
 
-    The file holds training rows: all of them for a `KDE`, and the sample behind the tree (every
+    The file reveals training rows: all of them for a `KDE`, and the sample behind the tree (every
     distinct row, up to 5000) for a `PDFCluster`. Share it as you would share the data.
 
     Parameters
@@ -82,8 +83,11 @@ def load(path: FilePath) -> Any:
         estimator, fields = _ESTIMATORS[document["estimator"]]
         model = estimator(**{key: from_json(value) for key, value in document["settings"].items()})
         _restore_columns(model, document)
+        read: Callable[[str], np.ndarray] = partial(read_array, archive)
+        if estimator is PDFCluster and document["version"] == 1:
+            read = migrations.cluster_from_version_1(read)
         arrays = {
-            name: read_array(archive, name)
+            name: read(name)
             for name, field in fields.items()
             if not (field.optional and name in document["absent"])
         }
@@ -178,6 +182,13 @@ def _restore_cluster(model: Any, state: dict[str, Any], document: dict[str, Any]
     landscape, partition = model._landscape, model._partition
     model._check_settings()
     schema.check_landscape(landscape, partition, model.columns_)
+    # A migrated file has the values of every point, of which few are needed.
+    summits = model._find_summits()
+    schema.require(
+        np.isin(np.r_[summits, partition.peak], model._summits).all(), "a peak has no row"
+    )
+    model._summit_values = model._summit_values[np.searchsorted(model._summits, summits)]
+    model._summits = summits
     model.n_clusters_, model.strengths_ = len(partition.peak), partition.strength
     model.interaction_order_ = landscape.order or None
     model.mode_strengths_ = landscape.modes.strength

@@ -11,8 +11,7 @@ import numpy as np
 
 from .._base.columns import Column
 from ..cluster.allocation import Partition
-from ..cluster.landscape import Density, Landscape
-from ..cluster.selection import Modes
+from ..cluster.landscape import Density, Landscape, Modes
 from ..cluster.space import Space
 from ..cluster.sweep import Forest, Merges, components
 from ..density.kernels import KERNELS
@@ -52,21 +51,25 @@ CLUSTER_FIELDS = {
     "space/numeric": Field("_landscape.space.numeric", "columns", "numeric"),
     "space/centre": Field("_landscape.space.centre", "finite", "numeric"),
     "space/scale": Field("_landscape.space.scale", "positive", "numeric"),
+    "space/bend": Field("_landscape.space.bend", "weights", "numeric"),
+    "space/usual": Field("_landscape.space.usual", "extended", "numeric sides"),
     "space/categorical": Field("_landscape.space.categorical", "columns", "categorical"),
     "space/level_start": Field("_landscape.space.level_start", "levels", "categorical"),
     "space/scores": Field("_landscape.space.scores", "finite", "levels scores"),
-    "density/points": Field("_landscape.density.points", "finite", "points axes"),
-    "density/weights": Field("_landscape.density.weights", "weights", "points"),
-    "density/widths": Field("_landscape.density.widths", "positive", "points"),
+    "space/axes": Field("_landscape.space.axes", "finite", "mapped_features mapped_axes"),
+    "density/centres": Field("_landscape.density.points", "finite", "kernels axes"),
+    "density/weights": Field("_landscape.density.weights", "weights", "kernels"),
+    "density/widths": Field("_landscape.density.widths", "positive", "kernels"),
     "density/rtol": Field("_landscape.density.rtol", "weights"),
     "density/log_volume": Field("_landscape.density.log_volume", "finite"),
     "density/order": Field("_landscape.order", "counts"),
     "density/depth_unit": Field("_landscape.depth_unit", "finite"),
+    "points/place": Field("_landscape.points", "finite", "points axes"),
+    "points/reach": Field("_landscape.reach", "positive", "points"),
     "points/row": Field("_landscape.row", "rows", "points"),
     "points/mass": Field("_landscape.mass", "weights", "points"),
     "points/cell_weight": Field("_landscape.cell_weight", "weights", "points"),
     "points/height": Field("_landscape.height", "extended", "points"),
-    "points/values": Field("_point_values", "finite", "points columns"),
     "points/held": Field("_held", "weights", "points"),
     "points/label": Field("_partition.label", "clusters", "points"),
     "points/core_label": Field("_partition.core_label", "clusters", "points", least=-1),
@@ -82,6 +85,8 @@ CLUSTER_FIELDS = {
     "modes/seed": Field("_landscape.modes.seed", "points", "modes"),
     "modes/strength": Field("_landscape.modes.strength", "extended", "modes"),
     "modes/n_clear": Field("_landscape.modes.n_clear", "counts"),
+    "summits/point": Field("_summits", "points", "summits"),
+    "summits/values": Field("_summit_values", "finite", "summits columns"),
     "clusters/peak": Field("_partition.peak", "points", "clusters"),
     "clusters/strength": Field("_partition.strength", "extended", "clusters"),
     "rows/point": Field("_point", "points", "rows"),
@@ -127,9 +132,14 @@ def check_landscape(
 ) -> None:
     """Test what holds between the fields of a `PDFCluster`."""
     space, density, forest = landscape.space, landscape.density, landscape.forest
-    modes, n_points = landscape.modes, len(density.points)
+    modes, n_points = landscape.modes, len(landscape.points)
     check_density(density.kernel, density.weights, density.rtol)
     require(density.points.shape[1] == space.n_axes, "the points do not fit the columns")
+    require(
+        space.axes.shape in ((0, 0), (space.n_features, space.n_axes)),
+        "the axes do not fit the columns",
+    )
+    require((space.usual[:, 0] < space.usual[:, 1]).all(), "a usual range is empty")
     n_levels = [len(columns[position].levels or (0, 1)) for position in space.categorical]
     require((space.level_start + n_levels <= len(space.scores)).all(), "a level has no score")
     require(

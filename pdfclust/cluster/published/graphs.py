@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
-from .._base.progress import progress
+from ..._base.arrays import Floats, Ints
+from ..._base.progress import progress
 
 #: The most rows, by number of columns, whose triangulation takes about a minute and a gigabyte.
 MAX_DELAUNAY_ROWS = {2: 2_000_000, 3: 500_000, 4: 100_000, 5: 20_000, 6: 4000, 7: 800, 8: 250}

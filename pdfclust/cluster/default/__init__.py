@@ -1,0 +1,1 @@
+"""The default recipe; `recipe.py` lists its stages."""

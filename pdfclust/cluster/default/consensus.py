@@ -1,0 +1,110 @@
+"""One hierarchy from those of several surveys.
+
+Each survey says of any two points how strong the split between them is. The mean over the surveys
+is a distance, and average linkage on it gives the hierarchy. The leaves start as the first
+survey's fragments; each point then moves to the leaf that all the surveys put nearest to it.
+"""
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+
+from ..._base.arrays import Floats, Ints
+from .fragments import renumber
+from .hierarchy import Hierarchy, add_up
+from .survey import Survey
+
+# The margin between two points of one fragment: lower than any split's.
+_NO_SPLIT = -2.0
+# Distances are whole multiples of this, so that sums are exact and rounding breaks no tie.
+_QUANTUM = 2.0**-20
+
+
+def find_consensus(surveys: list[Survey], vertex: Ints) -> tuple[Ints, Hierarchy]:
+    """Return each vertex's leaf, and the hierarchy of the leaves.
+
+    Points that lie at one place before jittering share a `vertex`, and so a leaf.
+    """
+    leaf = _commonest(vertex, surveys[0].fragment)
+    if len(surveys) == 1:
+        return leaf, surveys[0].hierarchy
+    views = [(survey.fragment, _fragment_distances(survey.hierarchy)) for survey in surveys]
+    fewest_points = surveys[0].neighbours.fewest_in_group
+    leaf = renumber(_nearest_leaves(views, vertex, renumber(leaf), fewest_points))
+    n_leaves = leaf.max() + 1
+    if n_leaves == 1:
+        return leaf, Hierarchy(np.empty((0, 2), np.int64), np.empty(0))
+    distance = np.zeros((n_leaves, n_leaves))
+    for fragment, apart in views:
+        makeup = _makeup(leaf[vertex], fragment, len(apart))
+        distance += makeup @ apart @ makeup.T / len(views)
+    merges = linkage(_quantised(distance[np.triu_indices(n_leaves, 1)]), "average")
+    children = merges[:, :2].astype(np.int64)
+    medians = [_median_margins(children, leaf[vertex], survey) for survey in surveys]
+    margin = np.sinh(np.arcsinh(medians).mean(axis=0))
+    return leaf, Hierarchy.nested(children, margin)
+
+
+def _median_margins(children: Ints, leaf: Ints, survey: Survey) -> Floats:
+    """For each merge, the median of the survey's margins between the points of its two sides.
+
+    A mean would be dragged down by the points that the surveys put on different sides.
+    """
+    own_children, own_margin = survey.hierarchy
+    shared = _overlap(leaf, survey.fragment, survey.hierarchy.n_leaves)
+    shared = add_up(own_children, add_up(children, shared).T).T  # points in both of two nodes
+    left, right = shared[children[:, 0]], shared[children[:, 1]]
+    own_left, own_right = own_children.T
+    n_parted = left[:, own_left] * right[:, own_right] + left[:, own_right] * right[:, own_left]
+    falling = np.argsort(-own_margin, kind="stable")
+    n_pairs = left[:, -1:] * right[:, -1:]
+    n_stronger = (2 * np.cumsum(n_parted[:, falling], axis=1) < n_pairs).sum(axis=1)
+    return np.append(own_margin[falling].clip(_NO_SPLIT), _NO_SPLIT)[n_stronger]
+
+
+def _fragment_distances(hierarchy: Hierarchy) -> Floats:
+    """From the margin between any two fragments, compressed so that no survey outvotes the rest."""
+    margin = np.append(hierarchy.margin.clip(_NO_SPLIT), _NO_SPLIT)
+    return (np.arcsinh(margin) - np.arcsinh(_NO_SPLIT))[hierarchy.meetings()]
+
+
+def _nearest_leaves(
+    views: list[tuple[Ints, Floats]], vertex: Ints, leaf: Ints, fewest_points: int
+) -> Ints:
+    """For each vertex, the leaf at the least mean distance from its points."""
+    to_leaf = np.zeros((len(vertex), leaf.max() + 1))
+    for fragment, apart in views:
+        makeup = _makeup(leaf[vertex], fragment, len(apart))
+        to_leaf += _quantised(apart @ makeup.T)[fragment]
+    if len(leaf) < len(vertex):
+        sizes = np.bincount(vertex)
+        by_vertex = np.argsort(vertex, kind="stable")
+        to_leaf = np.add.reduceat(to_leaf[by_vertex], np.cumsum(sizes) - sizes)
+    # Points on which the surveys differ would be left as tiny leaves, far from all the others.
+    n_points = np.bincount(to_leaf.argmin(axis=1)[vertex], minlength=to_leaf.shape[1])
+    to_leaf[:, n_points < min(fewest_points, n_points.max())] = np.inf
+    return to_leaf.argmin(axis=1)
+
+
+def _makeup(leaf: Ints, fragment: Ints, n_fragments: int) -> Floats:
+    """The share of each leaf's points that lies in each fragment."""
+    counts = _overlap(leaf, fragment, n_fragments)
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _overlap(leaf: Ints, fragment: Ints, n_fragments: int) -> Ints:
+    n_cells = (leaf.max() + 1) * n_fragments
+    return np.bincount(leaf * n_fragments + fragment, minlength=n_cells).reshape(-1, n_fragments)
+
+
+def _quantised(distance: Floats) -> Floats:
+    return np.rint(distance / _QUANTUM) * _QUANTUM
+
+
+def _commonest(vertex: Ints, fragment: Ints) -> Ints:
+    """For each vertex, the fragment that holds most of its points."""
+    n_fragments = fragment.max() + 1
+    pairs, counts = np.unique(vertex * n_fragments + fragment, return_counts=True)
+    rising = pairs[np.argsort(counts, kind="stable")]
+    commonest = np.empty(vertex.max() + 1, np.int64)
+    commonest[rising // n_fragments] = rising % n_fragments
+    return commonest

@@ -1,0 +1,76 @@
+"""What lies between two groups: a valley, and a neck.
+
+A valley is looked for among the points near the border, on two coordinates, each of which has a
+blind spot that the other covers.
+
+- The *line* that best parts the groups shows a valley in any dimension. But a bent band, seen from
+  the side, has false ones. So it counts only as far as the walk confirms it.
+- The *walk*, the distance along the graph from the border, follows any shape. But with many axes
+  every link is long, and the first step looks like a gap. So alone it counts only at kernels that
+  are wider than a link.
+"""
+
+import math
+
+import numpy as np
+
+from ..._base.arrays import Floats, Ints
+from ..._base.compiled import jit, jit_calling
+from .constants import Tuning
+from .lines import project
+from .terrain import Terrain
+from .valleys import valley_significance
+from .walks import Walker, walk_border
+
+# Scattered outliers have no links either, so a neck counts only up to this many times the valley.
+_NECK_PER_VALLEY = 2.0
+
+
+@jit_calling(walk_border, project, valley_significance)
+def judge_border(
+    terrain: Terrain,
+    walker: Walker,
+    group: Ints,
+    smaller: Ints,
+    other: int,
+    looseness: float,
+    tuning: Tuning,
+) -> tuple[float, float]:
+    """Return the valley, in standard errors, and the neck: the log of links expected over found.
+
+    `looseness` is that log for links laid by chance, without regard to the groups' shapes.
+    """
+    n_first, n_near = walk_border(terrain, walker, group, smaller, other, tuning.near_ratio)
+    if min(n_first, n_near - n_first) < terrain.fewest_points:
+        return 0.0, 0.0
+    near, walked = walker.near[:n_near], walker.place[:n_near]
+    weight = np.empty(n_near if len(terrain.weight) else 0)
+    for i in range(len(weight)):
+        weight[i] = terrain.weight[near[i]]
+    log_step = max(
+        _mean_at(terrain.log_step, near[:n_first]), _mean_at(terrain.log_step, near[n_first:])
+    )
+    step = math.exp(log_step)
+
+    walk_width = tuning.walk_width * terrain.bandwidth_scale * step
+    line_width = tuning.line_width * terrain.bandwidth_scale
+    coarse_walk = valley_significance(walked, weight, n_first, walk_width, 0.0)
+    place = project(terrain.points, near, n_first, tuning.least_shrinkage)
+    line = valley_significance(place, weight, n_first, 0.0, line_width)
+    if line > coarse_walk:
+        line = min(line, valley_significance(walked, weight, n_first, 0.0, 0.0))
+
+    # Long groups have few links between them, valley or not.
+    median_walk = min(-walked[n_first // 2], walked[(n_first + n_near) // 2])
+    n_steps = max(median_walk / step, 1.0)
+    neck = min(looseness, tuning.neck_limit) - tuning.length_power * math.log(n_steps)
+    valley = max(coarse_walk, line)
+    return valley, min(max(neck, 0.0), _NECK_PER_VALLEY * valley)
+
+
+@jit
+def _mean_at(values: Floats, positions: Ints) -> float:
+    total = 0.0
+    for position in positions:
+        total += values[position]
+    return total / len(positions)

@@ -1,0 +1,30 @@
+"""Whether a sample is too thin for the clusters that the table holds."""
+
+from ..._base.arrays import Floats
+from ..._base.rows import DistinctRows
+from .cloud import Cloud, patch_of
+from .constants import Tuning
+from .survey import Survey, take_survey
+
+# With fewer points than this per cluster, others may have been missed.
+_POINTS_PER_CLUSTER = 50
+# Neighbouring rows that are surveyed unthinned. The patch's own edges can make a few clusters, so
+# only this many or more count.
+_PATCH_ROWS, _PATCH_CLUSTERS = 600, 10
+
+
+def is_crowded(survey: Survey) -> bool:
+    """Whether the sample itself shows many small clusters, or the clumps that they leave."""
+    has_many = survey.hierarchy.n_clusters * _POINTS_PER_CLUSTER > len(survey.points)
+    return has_many or survey.neighbours.are_clumped()
+
+
+def hides_clusters(values: Floats, distinct: DistinctRows, cloud: Cloud, tuning: Tuning) -> bool:
+    """Whether a patch of the table, with all its rows, holds clusters too small for the sample."""
+    row, _ = distinct.counted()
+    if len(row) < 2 * len(cloud.row):
+        return False
+    patch = row[(len(row) - _PATCH_ROWS) // 2 :][:_PATCH_ROWS]
+    n_clusters = take_survey(patch_of(values, patch, cloud), 0, 1.0, tuning).hierarchy.n_clusters
+    points_each = _PATCH_ROWS / n_clusters * len(cloud.row) / len(row)
+    return bool(n_clusters >= _PATCH_CLUSTERS and points_each < _POINTS_PER_CLUSTER)

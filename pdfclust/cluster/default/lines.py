@@ -1,0 +1,105 @@
+"""Each point's place on the straight line that best parts two groups: Fisher's discriminant.
+
+A valley shows on that line in any dimension. But with many axes some line parts any two halves of
+a sample, so each point is placed by the discriminant fitted without it.
+"""
+
+import math
+
+import numpy as np
+
+from ..._base.arrays import Floats, Ints
+from ..._base.compiled import jit_vectorised
+
+# A point that alone spans a direction has a leverage of 1, and no finite place without itself.
+_LEAST_REMAINDER = 1e-3
+
+
+@jit_vectorised
+def project(points: Floats, members: Ints, n_first: int, least_ridge: float) -> Floats:
+    """Place the `members`, of which `n_first` form the first group and lie on the negative side."""
+    n_axes = points.shape[1]
+    residuals = np.empty((n_axes, len(members)))
+    difference = np.empty(n_axes)
+    place = np.empty(len(members))
+    ridge = max(n_axes / len(members), least_ridge)
+    _centre(points, members, n_first, residuals, difference)
+    _whiten(residuals, difference, ridge)
+    _leave_each_out(residuals, difference, n_first, place)
+    return place
+
+
+@jit_vectorised
+def _centre(
+    points: Floats, members: Ints, n_first: int, residuals: Floats, difference: Floats
+) -> None:
+    """Write each member less its group's mean, and the second mean less the first."""
+    n_members = len(members)
+    for i in range(n_members):
+        for axis in range(len(difference)):
+            residuals[axis, i] = points[members[i], axis]
+    for axis in range(len(difference)):
+        first_mean = second_mean = 0.0
+        for i in range(n_members):
+            first_mean += residuals[axis, i] * (i < n_first)
+            second_mean += residuals[axis, i] * (i >= n_first)
+        first_mean /= n_first
+        second_mean /= n_members - n_first
+        for i in range(n_members):
+            residuals[axis, i] -= first_mean if i < n_first else second_mean
+        difference[axis] = second_mean - first_mean
+
+
+@jit_vectorised
+def _whiten(residuals: Floats, difference: Floats, ridge: float) -> None:
+    """Divide both, in place, by the Cholesky factor of the residuals' scatter plus a ridge."""
+    n_axes, n_members = residuals.shape
+    factor = np.empty((n_axes, n_axes))
+    trace = 0.0
+    for axis in range(n_axes):
+        for other in range(axis + 1):
+            product = 0.0
+            for i in range(n_members):
+                product += residuals[axis, i] * residuals[other, i]
+            factor[axis, other] = product
+        trace += factor[axis, axis]
+    for axis in range(n_axes):
+        pivot = factor[axis, axis] + ridge * trace / n_axes + 1e-300
+        for other in range(axis):
+            entry = factor[axis, other]
+            for earlier in range(other):
+                entry -= factor[axis, earlier] * factor[other, earlier]
+            entry /= factor[other, other]
+            factor[axis, other] = entry
+            pivot -= entry * entry
+            difference[axis] -= entry * difference[other]
+            for i in range(n_members):
+                residuals[axis, i] -= entry * residuals[other, i]
+        root = math.sqrt(pivot)
+        factor[axis, axis] = root
+        difference[axis] /= root
+        for i in range(n_members):
+            residuals[axis, i] /= root
+
+
+@jit_vectorised
+def _leave_each_out(residuals: Floats, difference: Floats, n_first: int, place: Floats) -> None:
+    """Leaving a point out changes the scatter by rank one, so Sherman and Morrison's rule holds."""
+    n_axes, n_members = residuals.shape
+    sums = np.zeros((2, n_members))
+    half_distance = 0.0
+    for axis in range(n_axes):
+        half_distance += difference[axis] ** 2 / 2
+        for i in range(n_members):
+            sums[0, i] += residuals[axis, i] * difference[axis]
+            sums[1, i] += residuals[axis, i] ** 2
+    for i in range(n_members):
+        along, leverage = sums[0, i], sums[1, i]
+        side = -1.0 if i < n_first else 1.0
+        size = n_first if i < n_first else n_members - n_first
+        growth = size / (size - 1)
+        mean_shift = side / (size - 1)
+        remainder = max(1 - growth * leverage, _LEAST_REMAINDER)
+        scatter_shift = growth * (along - mean_shift * leverage) / remainder
+        own_pull = (leverage + side * along / 2) * (scatter_shift - mean_shift)
+        place[i] = along + side * half_distance + own_pull

@@ -1,0 +1,80 @@
+"""The rows on which the tree is built: the distinct ones, thinned evenly if there are many."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.arrays import Floats, Ints
+from ..._base.kdtree import build_tree, nearest
+from ..._base.rows import DistinctRows
+from ...density.bandwidth import as_counts
+from ..space import Space
+
+# Up to this many distinct rows all are kept.
+_ALL_KEPT = 5000
+# From this many rows the sample grows as their root.
+_GROWTH_FROM = 100_000
+#: It stops here, near a million rows, so that labelling a row gets no dearer after that.
+USUAL_MOST = 15_000
+# The sample grows to give a cluster of `min_cluster_size` this many points, up to the most.
+_POINTS_IN_SMALLEST = 20
+_MOST_POINTS = 200_000
+# However heavy its lightest cells, a table of counts is worth this many observations.
+_FEWEST_ON_LATTICE = 500
+# Rows looked at to tell whether the data fill a lattice.
+_LATTICE_ROWS = 2000
+
+
+class Sample(NamedTuple):
+    """Observations, in the order of the curve. A row may be observed more than once."""
+
+    row: Ints
+    mass: Floats  # the sample weight that each stands for
+    is_last: bool  # no larger sample follows
+
+
+def draw_samples(
+    values: Floats, distinct: DistinctRows, space: Space, min_cluster_size: float | None
+) -> Iterator[Sample]:
+    """Yield ever larger samples, picked evenly along the curve in proportion to the weight."""
+    row, mass = distinct.counted()
+    reached = np.cumsum(mass)
+    total = reached[-1]
+    # On a crowded lattice equal rows are separate observations; elsewhere they are weights.
+    has_repeats = mass.max() > mass.min() or len(row) * 2 <= total
+    middle = row[max(len(row) - _LATTICE_ROWS, 0) // 2 :][:_LATTICE_ROWS]
+    on_lattice = has_repeats and _is_crowded(space.place(values[middle]))
+    n_observed = float(len(row))
+    if on_lattice:
+        n_observed = max(n_observed, as_counts(mass).sum(), min(total, _FEWEST_ON_LATTICE))
+    usual = min(_ALL_KEPT * max(n_observed / _GROWTH_FROM, 1) ** 0.5, USUAL_MOST)
+    for_smallest = _POINTS_IN_SMALLEST * total / (min_cluster_size or total)
+    wanted = min(max(usual, for_smallest), _MOST_POINTS)
+    while on_lattice or wanted < n_observed:
+        n_picks = round(min(n_observed, wanted))
+        step = total / n_picks
+        # An irrational start keeps the picks off the boundaries between equal weights.
+        picks = np.searchsorted(reached, (np.arange(n_picks) + 0.5**0.5) * step)
+        copies = np.ones(n_picks)
+        if not on_lattice:
+            picks, copies = np.unique(picks, return_counts=True)
+        is_last = wanted >= min(n_observed, _MOST_POINTS)
+        yield Sample(row[picks], copies * step, is_last)
+        if is_last:
+            return
+        wanted = min(4 * wanted, _MOST_POINTS)
+    yield Sample(row, mass, is_last=True)
+
+
+def _is_crowded(points: Floats) -> bool:
+    """Whether most of these distinct points have another within about one step of the lattice."""
+    steps = np.ones(points.shape[1])
+    for axis, column in enumerate(points.T):
+        gaps = np.sort(np.diff(np.unique(column)))
+        if len(gaps):
+            steps[axis] = gaps[len(gaps) // 10]
+    if len(points) == 1:
+        return False
+    _, squares = nearest(build_tree(points / steps), points / steps, 2)
+    return bool(np.mean(squares[:, 1] < 2.1) >= 0.5)

@@ -1,0 +1,68 @@
+"""Each column on its own: how far it is bent, its usual range, and the unit that it gets."""
+
+import numpy as np
+
+from ..._base.arrays import Floats
+from ..space import Space
+from .constants import Tuning
+
+# A stretch is empty if it is this many times the span of this many values on either side.
+# Chance does that about once in a million gaps.
+_GAP, _GAP_SIDE = 2.2, 10
+
+
+def bend_columns(space: Space, numbers: Floats, tuning: Tuning) -> Space:
+    """Compress the long side of each skewed column, and draw in every column's remote values.
+
+    A skewed column becomes logarithmic from its typical distance from its dense end. Neither its
+    origin nor its sign matters. `numbers` are rows in `space`, which is still straight.
+    """
+    ordered = _winsorised(numbers, tuning.tail_share)
+    centred = ordered - ordered.mean(axis=1, keepdims=True)
+    centred /= np.abs(centred).max(axis=1, keepdims=True).clip(1e-300)
+    squares = centred * centred
+    skew = (squares * centred).mean(axis=1) / squares.mean(axis=1).clip(1e-200) ** 1.5
+    extent = (np.abs(skew) / tuning.skew_onset - 1).clip(0, 1)
+
+    origin, bend = np.zeros(len(ordered)), np.zeros(len(ordered))
+    for column in np.flatnonzero(extent):
+        origin[column] = ordered[column, 0 if skew[column] > 0 else -1]
+        distances = np.abs(ordered[column] - origin[column])
+        bend[column] = extent[column] / np.median(distances[distances > 0])
+    usual = ordered[:, [0, -1]] - origin[:, None]
+    is_bent = bend > 0
+    usual[is_bent] = np.arcsinh(bend[is_bent, None] * usual[is_bent]) / bend[is_bent, None]
+    # Where nearly all values are equal, the column's scale is all that there is to go by.
+    is_flat = usual[:, 0] == usual[:, 1]
+    usual[is_flat] += [-2, 2]
+    return space._replace(centre=space.centre + origin * space.scale, bend=bend, usual=usual)
+
+
+def occupied_ranges(features: Floats, tuning: Tuning) -> Floats:
+    """The length of each column's usual range, without the stretches that are plainly empty.
+
+    Beside the deviation, a range favours columns that hold groups over those with long tails.
+    """
+    ordered = _winsorised(features, tuning.tail_share)
+    n_points = ordered.shape[1]
+    length = ordered[:, -1] - ordered[:, 0]
+    side = min(_GAP_SIDE, n_points // 2 - 1)
+    if side >= 4:
+        spans = ordered[:, side:] - ordered[:, :-side]
+        beside = np.maximum(spans[:, : -side - 1], spans[:, side + 1 :])
+        gaps = np.diff(ordered[:, side:-side], axis=1)
+        is_empty = (gaps > _GAP * beside) & (beside > 0)
+        empty_share = (gaps * is_empty).sum(axis=1) / length.clip(1e-300)
+        # A column that is mostly gaps is a row of groups, and the length of one is its unit.
+        n_stretches = 1 + is_empty.sum(axis=1)
+        length *= (1 - empty_share).clip(1e-6) / n_stretches ** (4 * empty_share - 2).clip(0, 1)
+    length = np.where(length > 0, length, np.ptp(features, axis=0))
+    return np.where(length > 0, length, 1.0)
+
+
+def _winsorised(points: Floats, tail_share: float) -> Floats:
+    """The sorted columns as rows, with their extremes moved in: at least one at either end."""
+    ordered = np.sort(points.T, axis=1)
+    n_points = len(points)
+    n_moved = max(int(tail_share * n_points), int(n_points > 8))
+    return ordered.clip(ordered[:, n_moved, None], ordered[:, n_points - 1 - n_moved, None])

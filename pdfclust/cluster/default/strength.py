@@ -1,0 +1,60 @@
+"""How strong a split is. Its *margin* is the log of its strength, so splits above 0 are made.
+
+Two things speak for a split: a valley between the groups, and a neck, which is fewer links than
+groups of their size and shape would have. Two more set the bar. It rises inside a group that stands
+far more clearly apart than its own parts do, which keeps a cluster with some inner structure whole.
+And it falls in a table where many borders are clear valleys, since one more is then no surprise.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.arrays import Floats, Ints
+from .constants import Tuning
+
+# A cluster's fewest points are 3, so a smaller table than this is held to the same bar.
+_SMALLEST_TABLE = 10
+
+
+class Splits(NamedTuple):
+    """The merges of a hierarchy, and the evidence against each."""
+
+    children: Ints  # (merges, 2), as in `Hierarchy`
+    valley: Floats  # in standard errors
+    margin: Floats  # by the border alone
+
+
+def weigh_splits(splits: Splits, n_points: int, n_axes: int, tuning: Tuning) -> Floats:
+    """The margin of undoing each merge, given the others."""
+    children, valley, margin = splits
+    clarity = np.log((1 + valley) / (1 + tuning.clear_valley))
+    # A count with a soft edge, so that no one border can tip it.
+    clear_share = (0.5 + 2 * clarity).clip(0, 1).sum() / (len(children) + 2)
+    margin = margin + tuning.company_weight * clear_share
+    margin -= (
+        tuning.isolation_weight * n_axes**tuning.isolation_power * _isolation(children, clarity)
+    )
+    return _unless_chance(margin, valley, n_points, tuning)
+
+
+def _isolation(children: Ints, clarity: Floats) -> Floats:
+    """For each merge, the clarity of the clearest valley above it in the hierarchy, or 0."""
+    n_leaves = len(children) + 1
+    isolation = [0.0] * (2 * n_leaves - 1)
+    for merge, (left, right) in reversed(list(enumerate(children.tolist()))):
+        isolation[left] = isolation[right] = max(isolation[n_leaves + merge], clarity[merge])
+    return np.array(isolation[n_leaves:])
+
+
+def _unless_chance(margin: Floats, valley: Floats, n_points: int, tuning: Tuning) -> Floats:
+    """Lower all margins below 0 if one cluster could have given the best of them by chance."""
+    if not (margin >= 0).any():
+        return margin
+    smallness = min(max(n_points, _SMALLEST_TABLE) / tuning.few_points, 1)
+    needed_valley = tuning.first_valley * math.sqrt(smallness)
+    by_valley = math.log((1 + valley[margin >= 0].max()) / (1 + needed_valley))
+    by_margin = margin.max() - tuning.first_margin / math.sqrt(n_points)
+    best = max(by_valley, by_margin)
+    return margin if best >= 0 else margin - margin.max() + best

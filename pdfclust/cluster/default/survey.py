@@ -1,0 +1,102 @@
+"""A survey: one look at the cloud, with its own noise, its own space and its own fragments.
+
+Any one look is swayed by chance, so several are taken and `consensus.py` combines them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.arrays import Floats, Ints
+from ..._base.threads import run_chunks
+from ..settings import DefaultSettings
+from .borders import redraw_borders
+from .cloud import Cloud
+from .constants import Tuning
+from .fragments import find_fragments
+from .graph import Neighbours, find_neighbours, link_all
+from .hierarchy import Hierarchy
+from .merging import merge_fragments
+from .sample import USUAL_MOST
+from .strength import weigh_splits
+from .terrain import Terrain
+from .whitening import learn_whitening
+
+# Two surveys whose clusters agree to this adjusted Rand index are enough.
+_AGREEMENT = 0.98
+# Points surveyed in all, per axis: with few axes there is little for more surveys to learn.
+_POINTS_PER_AXIS = 4000
+# A rough count of arithmetic steps.
+_COST_PER_POINT = 10_000
+
+
+class Survey(NamedTuple):
+    whitening: Floats
+    points: Floats  # jittered and whitened
+    neighbours: Neighbours
+    fragment: Ints
+    hierarchy: Hierarchy
+
+    def clusters(self) -> Ints:
+        """Each point's cluster, by this survey alone."""
+        return self.hierarchy.cut()[self.fragment]
+
+
+def take_survey(cloud: Cloud, number: int, bandwidth_scale: float, tuning: Tuning) -> Survey:
+    """The survey of this number; the same number gives the same result."""
+    rng = np.random.default_rng([1, number])
+    points = cloud.jittered(rng)
+    whitening = learn_whitening(points, tuning, rng)
+    points = points @ whitening
+    neighbours = find_neighbours(points, tuning)
+    links = link_all(points, neighbours, tuning)
+    scale = min(tuning.fragment_scale, len(points) / 2) * bandwidth_scale**2
+    fragment = find_fragments(links, scale, rng)
+    terrain = Terrain.of(points, cloud.mass, neighbours, links, bandwidth_scale)
+    splits = merge_fragments(terrain, links, fragment, tuning)
+    hierarchy = Hierarchy.nested(
+        splits.children, weigh_splits(splits, len(points), points.shape[1], tuning)
+    )
+    if hierarchy.n_clusters > 1:
+        fragment = redraw_borders(terrain, links, fragment, hierarchy.cut(), tuning)
+    return Survey(whitening, points, neighbours, fragment, hierarchy)
+
+
+def first_surveys(cloud: Cloud, settings: DefaultSettings, tuning: Tuning) -> list[Survey]:
+    """Two surveys; or one, of a sample that has grown past the usual to hold many clusters."""
+    n_surveys = 1 if len(cloud.row) > 1.5 * USUAL_MOST else min(2, tuning.most_surveys)
+    return _take_surveys(cloud, range(n_surveys), settings, tuning)
+
+
+def further_surveys(
+    cloud: Cloud, taken: list[Survey], settings: DefaultSettings, tuning: Tuning
+) -> list[Survey]:
+    """More surveys, unless the first agree."""
+    if len(taken) == 1 or _agreement(taken[0].clusters(), taken[1].clusters()) >= _AGREEMENT:
+        return []
+    n_points, n_axes = cloud.points.shape
+    n_affordable = 2 * min(round(_POINTS_PER_AXIS * n_axes / n_points / 2), n_axes + 1)
+    return _take_surveys(cloud, range(2, min(n_affordable, tuning.most_surveys)), settings, tuning)
+
+
+def _take_surveys(
+    cloud: Cloud, numbers: range, settings: DefaultSettings, tuning: Tuning
+) -> list[Survey]:
+    taken: dict[int, Survey] = {}
+
+    def work(start: int, stop: int) -> None:
+        for number in numbers[start:stop]:
+            taken[number] = take_survey(cloud, number, settings.bandwidth_scale, tuning)
+
+    run_chunks(work, len(numbers), _COST_PER_POINT * len(cloud.row), settings.n_jobs, "Surveying")
+    return [taken[number] for number in numbers]
+
+
+def _agreement(one: Ints, other: Ints) -> float:
+    """The adjusted Rand index. scikit-learn's checks take longer than a small fit."""
+    both = np.unique(one * (other.max() + 1) + other, return_counts=True)[1]
+    in_one, in_other, in_both = (
+        ((sizes / len(one)) ** 2).sum() for sizes in (np.bincount(one), np.bincount(other), both)
+    )
+    chance = in_one * in_other
+    return 1.0 if chance == 1 else (in_both - chance) / ((in_one + in_other) / 2 - chance)

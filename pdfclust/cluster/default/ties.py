@@ -1,0 +1,73 @@
+"""Tied values, and the noise that undoes the false modes which they make (Nagler's jittering)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.arrays import Floats, Ints
+from ..._base.kdtree import build_tree, nearest
+
+# A row this many times heavier than the usual one is an atom; if isolated, it is spread out.
+_ATOM_WEIGHT = 8
+_MOST_ATOM_COPIES = 40
+
+
+class Cells(NamedTuple):
+    """For the columns with ties, the interval around each value that it was rounded from."""
+
+    column: Ints
+    start: Floats  # (points, columns) from the value; not positive
+    width: Floats
+
+    def draw(self, rng: np.random.Generator) -> Floats:
+        """Offsets that spread the values evenly over their cells."""
+        return self.start + self.width * rng.random(self.width.shape)
+
+
+def find_cells(numbers: Floats) -> Cells:
+    """A rounded value's cell reaches halfway to the next value on either side."""
+    steps = np.diff(np.sort(numbers.T, axis=1), axis=1)
+    tied = np.flatnonzero((steps == 0).any(axis=1) & steps.any(axis=1))
+    columns, starts, widths = [], [], []
+    for column in tied:
+        levels, level, count = np.unique(
+            numbers[:, column], return_inverse=True, return_counts=True
+        )
+        # A lone tied value, such as the zeros of a continuous column, is not rounding.
+        is_tied = np.r_[False, count > 1, False]
+        is_rounded = is_tied[1:-1] & (is_tied[:-2] | is_tied[2:])
+        if is_rounded.any():
+            gaps = _rounding_gaps(levels)
+            below = is_rounded * np.r_[gaps[0], gaps] / 2
+            above = is_rounded * np.r_[gaps, gaps[-1]] / 2
+            columns.append(column)
+            starts.append(-below[level])
+            widths.append((below + above)[level])
+    shape = len(columns), len(numbers)
+    return Cells(
+        np.array(columns, np.int64), np.reshape(starts, shape).T, np.reshape(widths, shape).T
+    )
+
+
+def find_atoms(points: Floats, mass: Floats) -> tuple[Ints, float]:
+    """The heavy, isolated points, once for each copy that they need, and the copies' spread.
+
+    One point cannot be a cluster, but a value that many rows share can be.
+    """
+    usual = np.sort(mass)[(len(mass) - 1) // 2]
+    atoms = np.flatnonzero(mass >= _ATOM_WEIGHT * usual)
+    if not len(atoms) or len(points) <= _ATOM_WEIGHT:
+        return atoms[:0], 0.0
+    found, squares = nearest(build_tree(points), points, _ATOM_WEIGHT + 1)
+    atoms = atoms[squares[atoms, 1] > 4 * squares[found[atoms, 1], -1]]
+    n_copies = np.minimum(mass[atoms] / usual, _MOST_ATOM_COPIES).astype(int)
+    return atoms.repeat(n_copies), float(np.sqrt(np.median(squares[:, -1])))
+
+
+def _rounding_gaps(levels: Floats) -> Floats:
+    """The gaps between sorted levels, without the empty stretches that are not rounding."""
+    gaps = np.diff(levels)
+    if len(gaps) == 1:
+        return gaps
+    beside = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])
+    return np.where(gaps > 2.47 * beside, beside, gaps)

@@ -1,0 +1,60 @@
+"""The linear map that makes the groups round, learnt without knowing them.
+
+A column's spread includes the distances between clusters. The covariance within fragments does
+not, so whitening by it shrinks the directions along which a cluster varies and leaves those that
+part clusters. Better distances give better fragments, so the step is repeated.
+"""
+
+import numpy as np
+
+from ..._base.arrays import Floats, Ints
+from .constants import Tuning
+from .fragments import find_fragments
+from .graph import find_neighbours, link_neighbours
+from .walks import STRAY
+
+# The map is learnt from this many points.
+_LEARNING_POINTS = 1500
+# And never fewer than one point in this many, as a sample is large when it holds many clusters.
+_THINNING = 6
+
+
+def learn_whitening(points: Floats, tuning: Tuning, rng: np.random.Generator) -> Floats:
+    """Return the map, of shape (axes, axes)."""
+    n_points, n_axes = points.shape
+    whitening = np.eye(n_axes)
+    if n_axes == 1:
+        return whitening
+    shuffled = rng.permutation(n_points)
+    n_used = max(_LEARNING_POINTS, n_points // _THINNING)
+    for _ in range(tuning.whitening_rounds):
+        while True:
+            some = points[np.sort(shuffled[:n_used])] @ whitening
+            neighbours = find_neighbours(some, tuning)
+            if n_used >= n_points or not neighbours.are_clumped():
+                break
+            n_used *= 4  # too thin: a fragment would hold several clusters
+        scale = min(len(some), _LEARNING_POINTS)
+        fragment = find_fragments(link_neighbours(neighbours, tuning), scale, rng)
+        variances, directions = np.linalg.eigh(_covariance_within(some, fragment, tuning))
+        # Fragments of round groups take chance shapes, which further rounds would only deepen.
+        if variances[-1] < tuning.round_enough * variances[0]:
+            break
+        whitening = whitening @ (directions / np.sqrt(variances)) @ directions.T
+    return whitening
+
+
+def _covariance_within(points: Floats, fragment: Ints, tuning: Tuning) -> Floats:
+    """The pooled covariance, of mean variance 1, shrunk as far as the points are few."""
+    n_points, n_axes = points.shape
+    sizes = np.bincount(fragment)
+    sums = np.add.reduceat(points[np.argsort(fragment, kind="stable")], np.cumsum(sizes) - sizes)
+    residuals = points - (sums / sizes[:, None])[fragment]
+    # A stray point would pass for the shape of its fragment.
+    lengths = np.sqrt(np.einsum("ij,ij->i", residuals, residuals)).clip(1e-150)
+    residuals *= np.minimum(STRAY * np.median(lengths) / lengths, 1)[:, None]
+    covariance = residuals.T @ residuals
+    covariance *= n_axes / np.trace(covariance)
+    doubt = (tuning.points_per_axis * n_axes / n_points) ** 2
+    shrinkage = max(doubt / (1 + doubt), tuning.least_shrinkage)
+    return (1 - shrinkage) * covariance + shrinkage * np.eye(n_axes)
