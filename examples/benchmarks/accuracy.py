@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from fast_hdbscan import HDBSCAN, PLSCAN
+from labelled import read_suite
 from scoring import fill_noise, score, show
 from simulated import SHAPES
 
@@ -25,13 +26,6 @@ PEERS = {
     "HDBSCAN 40": lambda: HDBSCAN(min_cluster_size=40, min_samples=10),
     "PLSCAN": PLSCAN,
 }
-
-
-def read_suite(folder: Path) -> Iterator[DataSet]:
-    for path in sorted(folder.rglob("*.data.gz")):
-        name = path.name.removesuffix(".data.gz")
-        truths = [np.loadtxt(file, dtype=int) for file in path.parent.glob(f"{name}.labels*.gz")]
-        yield f"{path.parent.name}/{name}", np.loadtxt(path), truths
 
 
 def simulate(repeats: int, seed: int) -> Iterator[DataSet]:

@@ -159,11 +159,74 @@ SHAPES: list[Callable[[Generator], Labelled]] = [
 ]
 
 
+def diagonal_pair(rng: Generator) -> Labelled:
+    """Two normal groups 3.5 deviations apart, with a little of the gap in each of 50 columns."""
+    return pack([rng.normal(shift / 50**0.5, size=(1000, 50)) for shift in (0, 3.5)], rng)
+
+
+def shoulder(rng: Generator) -> Labelled:
+    return pack([rng.normal(0, size=(4000, 1)), rng.normal(4.5, size=(1000, 1))], rng)
+
+
+def tilted_bands(rng: Generator) -> Labelled:
+    bands = [rng.normal([0, offset], [25, 1], (300, 2)) for offset in (0, 8)]
+    return pack([band @ [[1, 1], [-1, 1]] for band in bands], rng)
+
+
+def correlated_noise(rng: Generator) -> Labelled:
+    X, y = pack([rng.normal(place, size=(300, 2)) for place in ([0, 0], [8, 0], [4, 7])], rng)
+    return np.c_[X, rng.normal(size=(900, 40)) + 0.4 * rng.normal(size=(900, 1))], y
+
+
+def few_rows(rng: Generator) -> Labelled:
+    return pack([rng.normal(shift / 2, size=(8, 4)) for shift in (0, 10)], rng)
+
+
+def mostly_zeros(rng: Generator) -> Labelled:
+    return pack([np.zeros((800, 1)), rng.normal(10, size=(200, 1))], rng)
+
+
+def rounded_counts(rng: Generator) -> Labelled:
+    return pack([rng.binomial(6, 0.4, (2000, 2))], rng)
+
+
+def remote_groups(rng: Generator) -> Labelled:
+    return pack([rng.normal(place, size=(200, 2)) for place in ([0, 0], [8, 0], [3000, 0])], rng)
+
+
+def crowded_grid(rng: Generator, side: int = 30, size: int = 20, spacing: float = 12) -> Labelled:
+    places = spacing * np.indices((side, side)).reshape(2, -1).T
+    return pack([rng.normal(place, size=(size, 2)) for place in places], rng)
+
+
+def fine_grid(rng: Generator) -> Labelled:
+    """So many groups that a sample of the rows looks even."""
+    return crowded_grid(rng, side=45, spacing=8)
+
+
+HARD: list[Callable[[Generator], Labelled]] = [
+    diagonal_pair,
+    shoulder,
+    tilted_bands,
+    correlated_noise,
+    few_rows,
+    mostly_zeros,
+    rounded_counts,
+    remote_groups,
+    crowded_grid,
+    fine_grid,
+]
+
+
 def unimodal(rng: Generator, n: int, d: int) -> Iterator[tuple[str, np.ndarray]]:
     yield "normal", rng.normal(size=(n, d))
     yield "Student t (3)", rng.normal(size=(n, d)) / np.sqrt(rng.chisquare(3, (n, 1)) / 3)
     yield "gamma (2)", rng.gamma(2, size=(n, d))
     yield "uniform", rng.random((n, d))
+    yield "log-normal (2)", rng.lognormal(0, 2, (n, d))
+    yield "skew t (4)", skew_t(rng, n, d)
+    yield "correlation 0.95", rng.normal(rng.normal(size=(n, 1)), 0.23, (n, d))
+    yield "random covariance", rng.normal(size=(n, d)) @ rng.normal(size=(d, d))
 
 
 def mixed_table(rng: Generator, signal: str) -> Labelled:

@@ -1,0 +1,75 @@
+"""The clusterers that people use on real tables, each after the preparation that it is given there.
+
+Categories are one-hot. Columns are standardised unless they share a unit, as those of embeddings
+and of cells' components do. Noise points take the label of the nearest clustered point.
+"""
+
+import random
+
+import fast_hdbscan
+import igraph
+import numpy as np
+import pandas as pd
+import umap
+from scoring import fill_noise
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.mixture import GaussianMixture
+from sklearn.neighbors import kneighbors_graph
+from sklearn.preprocessing import scale
+
+ONE_UNIT = ("cells", "embeddings")
+MIXTURE_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 30)
+
+
+def as_numbers(frame: pd.DataFrame, family: str) -> np.ndarray:
+    X = pd.get_dummies(frame).to_numpy(float)
+    return X if family in ONE_UNIT else scale(X)
+
+
+def reduced(X: np.ndarray, most: int = 50) -> np.ndarray:
+    return PCA(most, random_state=0).fit_transform(X) if min(X.shape) > most else X
+
+
+def hdbscan(X: np.ndarray, smallest: int | None = None) -> np.ndarray:
+    X = reduced(X)
+    smallest = smallest or max(len(X) // 200, 15)
+    model = fast_hdbscan.HDBSCAN(min_cluster_size=smallest, min_samples=10)
+    return fill_noise(X, model.fit_predict(X))
+
+
+def plscan(X: np.ndarray) -> np.ndarray:
+    X = reduced(X)
+    return fill_noise(X, fast_hdbscan.PLSCAN().fit_predict(X))
+
+
+def mixture(X: np.ndarray) -> np.ndarray:
+    X = reduced(X, 15)
+    fits = [GaussianMixture(k, reg_covar=1e-4, random_state=0).fit(X) for k in MIXTURE_SIZES]
+    return min(fits, key=lambda fit: fit.bic(X)).predict(X)
+
+
+def leiden(X: np.ndarray, resolution: float) -> np.ndarray:
+    edges = np.transpose(kneighbors_graph(reduced(X), 15).nonzero())
+    graph = igraph.Graph(len(X), edges).simplify()
+    random.seed(0)  # igraph draws from Python's generator
+    return np.array(graph.community_leiden("modularity", resolution=resolution).membership)
+
+
+def umap_hdbscan(X: np.ndarray, family: str) -> np.ndarray:
+    X = X if family == "embeddings" else reduced(X)
+    # A seed would confine UMAP to one thread, and be unfair to its time.
+    layout = umap.UMAP(n_neighbors=15, n_components=min(X.shape[1], 5), min_dist=0).fit_transform(X)
+    return hdbscan(layout.astype(float), max(len(X) // 100, 10))
+
+
+#: Each takes the numbers, the family and the number of classes.
+PEERS = {
+    "UMAP, HDBSCAN": lambda X, family, k: umap_hdbscan(X, family),
+    "Leiden 1": lambda X, family, k: leiden(X, 1.0),
+    "Leiden 0.2": lambda X, family, k: leiden(X, 0.2),
+    "Mixture by BIC": lambda X, family, k: mixture(X),
+    "PLSCAN": lambda X, family, k: plscan(X),
+    "HDBSCAN": lambda X, family, k: hdbscan(X),
+    "k-means, told k": lambda X, family, k: KMeans(k, n_init=10, random_state=0).fit_predict(X),
+}
