@@ -159,6 +159,14 @@ SHAPES: list[Callable[[Generator], Labelled]] = [
 ]
 
 
+def small_clear_groups(rng: Generator) -> Labelled:
+    """Few rows in few columns, where chance leaves gaps inside the groups."""
+    d, size = rng.integers(1, 4), rng.integers(15, 120)
+    return pack(
+        [rng.normal(c, size=(size, d)) for c in centres(rng, rng.integers(2, 5), d, 8)], rng
+    )
+
+
 def diagonal_pair(rng: Generator) -> Labelled:
     """Two normal groups 3.5 deviations apart, with a little of the gap in each of 50 columns."""
     return pack([rng.normal(shift / 50**0.5, size=(1000, 50)) for shift in (0, 3.5)], rng)

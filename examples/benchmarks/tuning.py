@@ -23,7 +23,7 @@ import numpy as np
 import pandas as pd
 from labelled import draw_part, read_suite, read_tables, steadiness
 from scoring import score, show
-from simulated import HARD, SHAPES, unimodal
+from simulated import HARD, SHAPES, small_clear_groups, unimodal
 from threadpoolctl import threadpool_limits
 
 from pdfclust import PDFCluster
@@ -62,7 +62,7 @@ RULES_OFF = {
     "Allowing for length in a neck": retuned(length_power=0),
     "Isolation": retuned(isolation_weight=0),
     "Company": retuned(company_weight=0),
-    "The test for any clusters": retuned(first_valley=0),
+    "Discounting chance splits": retuned(sure_valley=0),
     "Shifting borders to valleys": replaced("borders._shift_to_valleys", lambda *given: given[2]),
     "Straightening borders": replaced("borders._STRAIGHTENINGS", 0),
     "Consensus": retuned(most_surveys=1),
@@ -103,7 +103,12 @@ def make_cases(tables: Path, shapes: Path, repeats: int) -> list[Case]:
             part = draw_part(table, rng)
             cases.append(Case("parts", table.name, part.frame, [part.truth + 1]))
     cases += [Case("shapes", *one) for one in read_suite(shapes)]
-    for column, makers in (("simulated", SHAPES * 3 * repeats), ("hard", HARD)):
+    simulated = {
+        "simulated": SHAPES * 3 * repeats,
+        "small": [small_clear_groups] * 50 * repeats,
+        "hard": HARD,
+    }
+    for column, makers in simulated.items():
         for make in makers:
             X, y = make(rng)
             cases.append(Case(column, make.__name__, X, [y]))

@@ -91,7 +91,7 @@ def row_densities(
 ) -> Floats:
     """Each training row's log density; where the points are a sample, that of its nearest point.
 
-    `is_apart` marks the rows that do not lie exactly on their point.
+    `is_apart` marks the rows that do not lie on their point.
     """
     log_density = landscape.height[point]
     if is_apart.any() and not weights[is_apart].any():

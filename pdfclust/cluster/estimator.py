@@ -15,7 +15,7 @@ from .._base.threads import thread_count
 from ..loglinear.model import SOLVERS
 from . import allocation
 from .default.recipe import fit_default
-from .landscape import Landscape
+from .landscape import ON_POINT, Landscape
 from .published.recipe import fit_published
 from .published.stages import allocate_in_stages
 from .selection import choose_seeds, suggest_cuts
@@ -208,7 +208,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         self._is_remote = remoteness > 1
         self._held = plain(np.bincount(point, weights, len(landscape.row)))
         self.log_density_ = allocation.row_densities(
-            landscape, values, weights, point, remoteness > 0, self.n_jobs
+            landscape, values, weights, point, remoteness > ON_POINT, self.n_jobs
         )
         self._summits = self._find_summits()
         self._summit_values = values[landscape.row[self._summits]]

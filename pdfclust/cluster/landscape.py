@@ -11,6 +11,8 @@ from .sweep import Forest, Merges
 
 #: A row is background this many kernel widths from the nearest point.
 REACH_IN_WIDTHS = 4.0
+#: A row lies on a point if it is within this share of that reach.
+ON_POINT = 1e-6
 
 
 class Density(NamedTuple):

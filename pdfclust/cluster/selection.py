@@ -9,10 +9,10 @@ from .landscape import Landscape, Modes
 from .sweep import flood
 
 # The strengths between which the bar for a cluster could reasonably lie.
-_LOWEST_BAR, _HIGHEST_BAR = 0.6, 3.0
+_LOWEST_BAR, _HIGHEST_BAR = 0.7, 10.0
 _MOST_SUGGESTIONS = 3
 # A suggestion must differ from the others by this much ARI, weighed by its support.
-_LEAST_GAIN = 0.01
+_LEAST_GAIN = 0.02
 
 
 def choose_seeds(

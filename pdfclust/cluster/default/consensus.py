@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import linkage
 
 from ..._base.arrays import Floats, Ints
 from .fragments import renumber
-from .hierarchy import Hierarchy, add_up
+from .hierarchy import Hierarchy
 from .survey import Survey
 
 # The margin between two points of one fragment: lower than any split's.
@@ -39,26 +39,8 @@ def find_consensus(surveys: list[Survey], vertex: Ints) -> tuple[Ints, Hierarchy
         distance += makeup @ apart @ makeup.T / len(views)
     merges = linkage(_quantised(distance[np.triu_indices(n_leaves, 1)]), "average")
     children = merges[:, :2].astype(np.int64)
-    medians = [_median_margins(children, leaf[vertex], survey) for survey in surveys]
-    margin = np.sinh(np.arcsinh(medians).mean(axis=0))
+    margin = np.sinh(merges[:, 2] + np.arcsinh(_NO_SPLIT))
     return leaf, Hierarchy.nested(children, margin)
-
-
-def _median_margins(children: Ints, leaf: Ints, survey: Survey) -> Floats:
-    """For each merge, the median of the survey's margins between the points of its two sides.
-
-    A mean would be dragged down by the points that the surveys put on different sides.
-    """
-    own_children, own_margin = survey.hierarchy
-    shared = _overlap(leaf, survey.fragment, survey.hierarchy.n_leaves)
-    shared = add_up(own_children, add_up(children, shared).T).T  # points in both of two nodes
-    left, right = shared[children[:, 0]], shared[children[:, 1]]
-    own_left, own_right = own_children.T
-    n_parted = left[:, own_left] * right[:, own_right] + left[:, own_right] * right[:, own_left]
-    falling = np.argsort(-own_margin, kind="stable")
-    n_pairs = left[:, -1:] * right[:, -1:]
-    n_stronger = (2 * np.cumsum(n_parted[:, falling], axis=1) < n_pairs).sum(axis=1)
-    return np.append(own_margin[falling].clip(_NO_SPLIT), _NO_SPLIT)[n_stronger]
 
 
 def _fragment_distances(hierarchy: Hierarchy) -> Floats:
@@ -87,13 +69,9 @@ def _nearest_leaves(
 
 def _makeup(leaf: Ints, fragment: Ints, n_fragments: int) -> Floats:
     """The share of each leaf's points that lies in each fragment."""
-    counts = _overlap(leaf, fragment, n_fragments)
-    return counts / counts.sum(axis=1, keepdims=True)
-
-
-def _overlap(leaf: Ints, fragment: Ints, n_fragments: int) -> Ints:
     n_cells = (leaf.max() + 1) * n_fragments
-    return np.bincount(leaf * n_fragments + fragment, minlength=n_cells).reshape(-1, n_fragments)
+    counts = np.bincount(leaf * n_fragments + fragment, minlength=n_cells).reshape(-1, n_fragments)
+    return counts / counts.sum(axis=1, keepdims=True)
 
 
 def _quantised(distance: Floats) -> Floats:

@@ -55,12 +55,12 @@ class Tuning(NamedTuple):
     isolation_power: float = 0.42
     #: The bar falls by this times the share of all borders that are clear valleys.
     company_weight: float = 2.8
-    #: For there to be any clusters, some valley needs this many standard errors,
-    first_valley: float = 3.2
+    #: A split is beyond chance if its valley has this many standard errors,
+    sure_valley: float = 3.2
     #: or less with under this many points, where even an empty gap cannot reach that,
     few_points: float = 22.0
-    #: or some margin must be this over the root of the number of points.
-    first_margin: float = 11.0
+    #: or if its margin is this over the root of the number of points.
+    sure_margin: float = 11.0
 
     #: Surveys taken when the first two disagree.
     most_surveys: int = 8

@@ -23,7 +23,8 @@ from .valleys import valley_significance
 from .walks import Walker, walk_border
 
 # Scattered outliers have no links either, so a neck counts only up to this many times the valley.
-_NECK_PER_VALLEY = 2.0
+# On one axis a neck is the same gap over again, and counts less.
+_NECK_PER_VALLEY = 2
 
 
 @jit_calling(walk_border, project, valley_significance)
@@ -65,7 +66,8 @@ def judge_border(
     n_steps = max(median_walk / step, 1.0)
     neck = min(looseness, tuning.neck_limit) - tuning.length_power * math.log(n_steps)
     valley = max(coarse_walk, line)
-    return valley, min(max(neck, 0.0), _NECK_PER_VALLEY * valley)
+    most_neck = min(_NECK_PER_VALLEY, terrain.points.shape[1]) * valley
+    return valley, min(max(neck, 0.0), most_neck)
 
 
 @jit

@@ -68,14 +68,6 @@ class Hierarchy(NamedTuple):
         return first, size
 
 
-def add_up(children: Ints, by_leaf: Ints) -> Ints:
-    """Extend a table of a row per leaf with a row per merge: the sum of its children's."""
-    by_node = np.vstack([by_leaf, np.empty_like(by_leaf[1:])])
-    for node, (left, right) in enumerate(children.tolist(), len(by_leaf)):
-        np.add(by_node[left], by_node[right], out=by_node[node])
-    return by_node
-
-
 def first_crossings(children: Ints, first: Ints, second: Ints) -> Ints:
     """For each merge, the earliest of these pairs of leaves that it unites, or -1 if none."""
     n_leaves = len(children) + 1

@@ -17,6 +17,7 @@ from .levels import build_tree_of_modes
 from .ordering import order_on_curve, standard_space
 from .sample import draw_samples
 from .survey import Survey, first_surveys, further_surveys
+from .ties import nudged
 
 
 def fit_default(
@@ -36,14 +37,15 @@ def fit_default(
     row = cloud.row[first_point]
     points = space.place(values[row])
     height = density.log_at(points, settings.n_jobs) + space.log_stretch(values[row])
+    reach = REACH_IN_WIDTHS * density.widths[first_point]
     mass = plain(np.bincount(vertex, cloud.mass))
     neighbours = vertex[survey.neighbours.others[first_point]]
     forest, merges, modes = build_tree_of_modes(leaf, hierarchy, height, mass, neighbours)
     return Landscape(
         space=space,
         density=density,
-        points=points,
-        reach=REACH_IN_WIDTHS * density.widths[first_point],
+        points=nudged(points, reach),
+        reach=reach,
         row=row,
         mass=mass,
         cell_weight=np.bincount(vertex, cell_weight * cloud.mass) / mass,

@@ -36,7 +36,7 @@ def weigh_splits(splits: Splits, n_points: int, n_axes: int, tuning: Tuning) -> 
     margin -= (
         tuning.isolation_weight * n_axes**tuning.isolation_power * _isolation(children, clarity)
     )
-    return _unless_chance(margin, valley, n_points, tuning)
+    return _unless_chance(margin, valley, n_points, n_axes, tuning)
 
 
 def _isolation(children: Ints, clarity: Floats) -> Floats:
@@ -48,13 +48,21 @@ def _isolation(children: Ints, clarity: Floats) -> Floats:
     return np.array(isolation[n_leaves:])
 
 
-def _unless_chance(margin: Floats, valley: Floats, n_points: int, tuning: Tuning) -> Floats:
-    """Lower all margins below 0 if one cluster could have given the best of them by chance."""
+def _unless_chance(
+    margin: Floats, valley: Floats, n_points: int, n_axes: int, tuning: Tuning
+) -> Floats:
+    """Put below 0 the margins that chance could have given: a faint valley, and a modest neck."""
+    smallness = min(max(n_points, _SMALLEST_TABLE) / tuning.few_points, 1)
+    needed_valley = tuning.sure_valley * math.sqrt(smallness)
+    by_valley = np.log((1 + valley) / (1 + needed_valley))
+    needed_margin = tuning.sure_margin / math.sqrt(n_points)
+
+    # Chance leaves gaps across a cluster, but only where its axes are few.
+    sureness = np.maximum(by_valley, margin - needed_margin / n_axes)
+    margin = np.where(sureness < 0, np.minimum(margin, sureness), margin)
     if not (margin >= 0).any():
         return margin
-    smallness = min(max(n_points, _SMALLEST_TABLE) / tuning.few_points, 1)
-    needed_valley = tuning.first_valley * math.sqrt(smallness)
-    by_valley = math.log((1 + valley[margin >= 0].max()) / (1 + needed_valley))
-    by_margin = margin.max() - tuning.first_margin / math.sqrt(n_points)
-    best = max(by_valley, by_margin)
+
+    # To say that there are clusters at all takes as much with many axes as with one.
+    best = max(by_valley[margin >= 0].max(), margin.max() - needed_margin)
     return margin if best >= 0 else margin - margin.max() + best

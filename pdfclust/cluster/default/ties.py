@@ -3,13 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import qmc
 
 from ..._base.arrays import Floats, Ints
 from ..._base.kdtree import build_tree, nearest
+from ..landscape import ON_POINT
 
 # A row this many times heavier than the usual one is an atom; if isolated, it is spread out.
 _ATOM_WEIGHT = 8
 _MOST_ATOM_COPIES = 40
+# In more columns than this, a few thousand points are no more even than random ones.
+_EVEN_COLUMNS = 8
 
 
 class Cells(NamedTuple):
@@ -21,7 +25,13 @@ class Cells(NamedTuple):
 
     def draw(self, rng: np.random.Generator) -> Floats:
         """Offsets that spread the values evenly over their cells."""
-        return self.start + self.width * rng.random(self.width.shape)
+        shares = rng.random(self.width.shape)
+        n_points, n_even = shares[:, :_EVEN_COLUMNS].shape
+        if n_even:
+            # Equal rows are adjacent, so each run gets a net of points, with no chance gaps.
+            net = qmc.Sobol(n_even, rng=rng).random_base2((n_points - 1).bit_length())
+            shares[:, :n_even] = net[:n_points]
+        return self.start + self.width * shares
 
 
 def find_cells(numbers: Floats) -> Cells:
@@ -62,6 +72,12 @@ def find_atoms(points: Floats, mass: Floats) -> tuple[Ints, float]:
     atoms = atoms[squares[atoms, 1] > 4 * squares[found[atoms, 1], -1]]
     n_copies = np.minimum(mass[atoms] / usual, _MOST_ATOM_COPIES).astype(int)
     return atoms.repeat(n_copies), float(np.sqrt(np.median(squares[:, -1])))
+
+
+def nudged(points: Floats, reach: Floats) -> Floats:
+    """Move the points a hair, or rounding errors would place a row midway between two of them."""
+    offsets = np.random.default_rng(0).uniform(-1, 1, points.shape)
+    return points + offsets * reach[:, None] * (ON_POINT / 10 / np.sqrt(points.shape[1]))
 
 
 def _rounding_gaps(levels: Floats) -> Floats:

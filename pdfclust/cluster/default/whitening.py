@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._base.arrays import Floats, Ints
 from .constants import Tuning
-from .fragments import find_fragments
+from .fragments import find_fragments, renumber
 from .graph import find_neighbours, link_neighbours
 from .walks import STRAY
 
@@ -36,7 +36,11 @@ def learn_whitening(points: Floats, tuning: Tuning, rng: np.random.Generator) ->
             n_used *= 4  # too thin: a fragment would hold several clusters
         scale = min(len(some), _LEARNING_POINTS)
         fragment = find_fragments(link_neighbours(neighbours, tuning), scale, rng)
-        variances, directions = np.linalg.eigh(_covariance_within(some, fragment, tuning))
+        # A stray would drag its fragment's mean, and pass for its shape.
+        radius = neighbours.radius()
+        is_kept = radius <= STRAY * radius[neighbours.others[:, -1]]
+        covariance = _covariance_within(some[is_kept], renumber(fragment[is_kept]), tuning)
+        variances, directions = np.linalg.eigh(covariance)
         # Fragments of round groups take chance shapes, which further rounds would only deepen.
         if variances[-1] < tuning.round_enough * variances[0]:
             break
@@ -50,7 +54,7 @@ def _covariance_within(points: Floats, fragment: Ints, tuning: Tuning) -> Floats
     sizes = np.bincount(fragment)
     sums = np.add.reduceat(points[np.argsort(fragment, kind="stable")], np.cumsum(sizes) - sizes)
     residuals = points - (sums / sizes[:, None])[fragment]
-    # A stray point would pass for the shape of its fragment.
+    # Nor may a few wide fragments outweigh the rest.
     lengths = np.sqrt(np.einsum("ij,ij->i", residuals, residuals)).clip(1e-150)
     residuals *= np.minimum(STRAY * np.median(lengths) / lengths, 1)[:, None]
     covariance = residuals.T @ residuals
