@@ -21,7 +21,7 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    options.update(nogil=True, error_model="numpy")
+    options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # nowhere to write a cache, as in a read-only install

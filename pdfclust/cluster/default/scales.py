@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..._base.arrays import Floats
+from ..._base.compiled import plain
 from ..space import Space
 from .constants import Tuning
 
@@ -35,7 +36,7 @@ def bend_columns(space: Space, numbers: Floats, tuning: Tuning) -> Space:
     # Where nearly all values are equal, the column's scale is all that there is to go by.
     is_flat = usual[:, 0] == usual[:, 1]
     usual[is_flat] += [-2, 2]
-    return space._replace(centre=space.centre + origin * space.scale, bend=bend, usual=usual)
+    return space._replace(centre=space.centre + origin * space.scale, bend=bend, usual=plain(usual))
 
 
 def occupied_ranges(features: Floats, tuning: Tuning) -> Floats:
