@@ -10,7 +10,7 @@ from ..space import Space
 from . import categories
 from .constants import Tuning
 from .sample import Sample
-from .scales import bend_columns, occupied_ranges
+from .scales import bend_columns, count_tails, occupied_ranges
 from .ties import Cells, find_atoms, find_cells
 
 # Wider tables are reduced to this many principal components.
@@ -67,12 +67,14 @@ def make_cloud(values: Floats, sample: Sample, standard: Space, tuning: Tuning) 
     if len(space.categorical):
         space, largest_move = _score_categories(space, jittered, sample.mass, rng)
         score_noise = tuning.level_noise * largest_move
-        scores = space.place(rows)[:, n_numeric : n_numeric + len(score_noise)]
+        features = space.place(rows)[:, : n_numeric + len(score_noise)]
+        scores = features[:, n_numeric:]
         jittered = np.c_[jittered[:, :n_numeric], rng.normal(scores, score_noise)]
     if len(rows) == 1 or not n_numeric + len(score_noise):
         return _single_place(values, space, sample)
 
-    space = space._replace(axes=_leading_axes(jittered, tuning))
+    ranges = occupied_ranges(jittered, count_tails(features, tuning))
+    space = space._replace(axes=_leading_axes(jittered, ranges))
     spread = np.full(len(rows), _TRACE)
     cloud = Cloud(space, sample.row, sample.mass, space.place(rows), cells, score_noise, spread)
     return _with_atoms_spread(cloud, rng)
@@ -114,9 +116,8 @@ def _score_categories(
     return categories.score_levels(space, association, counts.sum())
 
 
-def _leading_axes(features: Floats, tuning: Tuning) -> Floats:
+def _leading_axes(features: Floats, ranges: Floats) -> Floats:
     """The map that divides each feature by its range, and keeps the leading components."""
-    ranges = occupied_ranges(features, tuning)
     if len(ranges) <= _MOST_AXES:
         return np.diag(1 / ranges)
     from sklearn.utils.extmath import randomized_svd

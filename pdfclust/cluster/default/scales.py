@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._base.arrays import Floats
+from ..._base.arrays import Floats, Ints
 from ..._base.compiled import plain
 from ..space import Space
 from .constants import Tuning
@@ -12,13 +12,23 @@ from .constants import Tuning
 _GAP, _GAP_SIDE = 2.2, 10
 
 
+def count_tails(points: Floats, tuning: Tuning) -> Ints:
+    """How many values at either end of each column lie outside its usual range: at least one.
+
+    Values equal to the median do not count, or a sparse column would be scaled by the least of its
+    other values, and the rest would stand out as a cluster.
+    """
+    n_varied = (points != np.median(points, axis=0)).sum(axis=0)
+    return (tuning.tail_share * (n_varied + 1)).astype(np.int64).clip(int(len(points) > 8))
+
+
 def bend_columns(space: Space, numbers: Floats, tuning: Tuning) -> Space:
     """Compress the long side of each skewed column, and draw in every column's remote values.
 
     A skewed column becomes logarithmic from its typical distance from its dense end. Neither its
     origin nor its sign matters. `numbers` are rows in `space`, which is still straight.
     """
-    ordered = _winsorised(numbers, tuning.tail_share)
+    ordered = _winsorised(numbers, count_tails(numbers, tuning))
     centred = ordered - ordered.mean(axis=1, keepdims=True)
     centred /= np.abs(centred).max(axis=1, keepdims=True).clip(1e-300)
     squares = centred * centred
@@ -39,12 +49,12 @@ def bend_columns(space: Space, numbers: Floats, tuning: Tuning) -> Space:
     return space._replace(centre=space.centre + origin * space.scale, bend=bend, usual=plain(usual))
 
 
-def occupied_ranges(features: Floats, tuning: Tuning) -> Floats:
+def occupied_ranges(features: Floats, n_in_tail: Ints) -> Floats:
     """The length of each column's usual range, without the stretches that are plainly empty.
 
     Beside the deviation, a range favours columns that hold groups over those with long tails.
     """
-    ordered = _winsorised(features, tuning.tail_share)
+    ordered = _winsorised(features, n_in_tail)
     n_points = ordered.shape[1]
     length = ordered[:, -1] - ordered[:, 0]
     side = min(_GAP_SIDE, n_points // 2 - 1)
@@ -61,9 +71,8 @@ def occupied_ranges(features: Floats, tuning: Tuning) -> Floats:
     return np.where(length > 0, length, 1.0)
 
 
-def _winsorised(points: Floats, tail_share: float) -> Floats:
-    """The sorted columns as rows, with their extremes moved in: at least one at either end."""
+def _winsorised(points: Floats, n_in_tail: Ints) -> Floats:
+    """The sorted columns as rows, with their tails moved in."""
     ordered = np.sort(points.T, axis=1)
-    n_points = len(points)
-    n_moved = max(int(tail_share * n_points), int(n_points > 8))
-    return ordered.clip(ordered[:, n_moved, None], ordered[:, n_points - 1 - n_moved, None])
+    column = np.arange(len(ordered))
+    return ordered.clip(ordered[column, n_in_tail, None], ordered[column, -1 - n_in_tail, None])
