@@ -101,5 +101,6 @@ def _leave_each_out(residuals: Floats, difference: Floats, n_first: int, place: 
         mean_shift = side / (size - 1)
         remainder = max(1 - growth * leverage, _LEAST_REMAINDER)
         scatter_shift = growth * (along - mean_shift * leverage) / remainder
-        own_pull = (leverage + side * along / 2) * (scatter_shift - mean_shift)
-        place[i] = along + side * half_distance + own_pull
+        from_middle = (1 + growth) / 2  # the midpoint of the means moves away too
+        own_pull = (from_middle * leverage + side * along / 2) * (scatter_shift - mean_shift)
+        place[i] = from_middle * along + side * half_distance + own_pull

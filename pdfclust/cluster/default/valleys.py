@@ -57,9 +57,12 @@ def find_valley(
     step = (span + 2 * margin) / (_N_BINS - 1)
     room = np.zeros((_MOST_WIDTHS + 2, _N_BINS))
     binned, peak, density = room[0], room[1], room[2:]
+    first_filled, last_filled = float(_N_BINS), 0.0
     for i in range(len(place)):
         position = (place[i] - low + margin) / step
         if 0 <= position < _N_BINS - 1:
+            first_filled = min(first_filled, position)
+            last_filled = max(last_filled, position)
             cell = int(position)
             own = count[i] if len(count) else 1.0
             binned[cell] += own * (cell + 1 - position)
@@ -77,8 +80,12 @@ def find_valley(
     for peak_width in range(n_widths):
         _fill_dips(density[peak_width], peak)
         for dip_width in range(max(peak_width - 2, 0), n_widths):
+            # A wide kernel that overhung the outermost places would see a dip where there is none.
+            overhang = (_WIDTH_STEP**dip_width - _WIDTH_STEP**peak_width) * narrowest * _HALF_WIDTH
+            start = max(margin / step, first_filled + overhang)
+            stop = min((margin + span) / step, last_filled - overhang)
             lowest, fall = -1, 0.0
-            for cell in range(int(margin / step) + 1, int((margin + span) / step) + 1):
+            for cell in range(int(start) + 1, int(stop) + 1):
                 if peak[cell] > density[peak_width, cell]:
                     own_fall = math.sqrt(peak[cell]) - math.sqrt(density[dip_width, cell])
                     if own_fall > fall:
