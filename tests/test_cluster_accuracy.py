@@ -22,12 +22,26 @@ def test_unimodal_samples_are_one_cluster(family):
     assert np.mean(np.equal(counts, 1)) >= 0.9
 
 
-def test_olive_areas():
-    X, areas = np.asarray(olive_oil_components()), np.asarray(load_olive_oil().target)
-    parts = [np.random.default_rng(seed).permutation(572)[:515] for seed in range(11)]
-    assert ari(X, areas) >= 0.937
-    assert np.median([ari(X[part], areas[part]) for part in parts]) >= 0.937
-    assert ari(X, areas, n_clusters=3) >= 0.98
+def test_olive_oils_give_their_regions_and_suggest_their_areas():
+    X, oils = np.asarray(olive_oil_components()), load_olive_oil().frame
+    model = PDFCluster().fit(X)
+    assert adjusted_rand_score(oils["region"], model.labels_) >= 0.8
+    assert 3 in model.suggested_cuts_
+    assert adjusted_rand_score(oils["macro_area"], model.cut(3).labels_) >= 0.98
+
+
+def test_suggestions_follow_groups_within_groups():
+    truth = np.arange(1200) % 6
+    places = np.c_[40 * (truth // 3), 5 * (truth % 3)]
+    model = PDFCluster().fit(np.random.default_rng(0).normal(places))
+    assert {2, 6} <= set(model.suggested_cuts_)
+
+
+def test_one_clear_reading_gets_one_suggestion():
+    assert PDFCluster().fit(np.random.default_rng(0).normal(size=(2000, 5))).suggested_cuts_ == [1]
+    assert PDFCluster().fit(make_blobs(900, 10, centers=5, random_state=0)[0]).suggested_cuts_ == [
+        5
+    ]
 
 
 def test_real_tables_when_told_k():

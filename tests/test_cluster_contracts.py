@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.integrate import trapezoid
+from scipy.stats import lognorm
 from sklearn.base import clone
+from sklearn.datasets import load_wine
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV, KFold
@@ -50,6 +52,51 @@ def test_order_units_offsets_and_threads_do_not_matter(seed, n):
     first, second = PDFCluster(n_jobs=1).fit(X), PDFCluster(n_jobs=3).fit(moved)
     assert_array_equal(second.labels_, first.labels_[order])
     assert_array_equal(second.core_labels_, first.core_labels_[order])
+
+
+@seeded
+@given(seeds, st.sampled_from([None, None, None, 9000]), st.booleans())
+def test_the_order_of_the_columns_does_not_matter(seed, n, with_categories):
+    frame, rng = pd.DataFrame(mixture(seed, n, most_columns=6)), np.random.default_rng(seed)
+    for j in range(3 * with_categories):
+        frame[f"level{j}"] = pd.cut(rng.normal(frame[0], 2), j + 2, labels=False).astype(str)
+    frame.columns = frame.columns.astype(str)
+    shuffled = frame[rng.permutation(frame.columns)]
+    first, second = PDFCluster().fit(frame), PDFCluster().fit(shuffled)
+    assert_array_equal(second.labels_, first.labels_)
+    assert_allclose(second.mode_strengths_, first.mode_strengths_)
+    assert_allclose(second.log_density_, first.log_density_)
+
+
+def test_wine_gives_one_answer_in_any_order_of_its_columns():
+    X, rng = load_wine().data, np.random.default_rng(0)
+    expected = PDFCluster().fit_predict(X)
+    assert expected.max() == 2
+    for _ in range(10):
+        assert_array_equal(PDFCluster().fit_predict(rng.permutation(X, axis=1)), expected)
+
+
+@seeded
+@given(seeds)
+def test_cuts_nest(seed):
+    model = PDFCluster().fit(mixture(seed))
+    coarser = model.cut(1).labels_
+    for k in range(2, min(len(model.mode_strengths_), 8) + 1):
+        finer = model.cut(k).labels_
+        assert len(set(zip(finer, coarser, strict=True))) == k
+        coarser = finer
+
+
+@seeded
+@given(seeds, recipes, st.sampled_from([None, 25]))
+def test_suggested_cuts_can_be_made_and_start_with_the_automatic_one(seed, make, smallest):
+    model = make(min_cluster_size=smallest).fit(mixture(seed))
+    suggested = model.suggested_cuts_
+    assert suggested[0] == model.n_clusters_
+    assert len(set(suggested)) == len(suggested) <= 3
+    for k in suggested:
+        assert model.cut(k).n_clusters_ == k
+        assert model.suggested_cuts_ == suggested
 
 
 @seeded
@@ -101,6 +148,14 @@ def test_score_samples_is_a_density():
     grid = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     density = np.exp(PDFCluster().fit(X).score_samples(grid)).reshape(200, 200)
     assert trapezoid(trapezoid(density, x), y) == pytest.approx(1, abs=0.01)
+
+
+def test_the_density_of_a_skewed_column_is_in_its_own_units():
+    model = PDFCluster().fit(np.random.default_rng(0).lognormal(0, 1.5, (5000, 1)))
+    x = np.geomspace(0.05, 20, 50)
+    error = model.score_samples(x[:, None]) - lognorm(1.5).logpdf(x)
+    assert abs(error.mean()) < 0.05
+    assert abs(error).mean() < 0.3
 
 
 def test_probabilities_follow_the_true_posterior():

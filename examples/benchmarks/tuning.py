@@ -65,6 +65,9 @@ RULES_OFF = {
     "Discounting chance splits": retuned(sure_valley=0),
     "Shifting borders to valleys": replaced("borders._shift_to_valleys", lambda *given: given[2]),
     "Straightening borders": replaced("borders._STRAIGHTENINGS", 0),
+    "No more clusters than the surveys find": replaced(
+        "consensus._median_by_rank", lambda *given: np.inf
+    ),
     "Consensus": retuned(most_surveys=1),
     "Growing a crowded sample": replaced("recipe.is_crowded", lambda *given: False),
     "Probing a patch": replaced("recipe.hides_clusters", lambda *given: False),
@@ -126,7 +129,7 @@ def score_cases(args: argparse.Namespace, change_name: str, share: slice) -> lis
     rows, labels_of = [], {}
     with changes_asked(args)[change_name](), threadpool_limits(1):
         for case in cases:
-            if sum(case.name.encode()) % share.step != share.start:
+            if case.column in args.skip or sum(case.name.encode()) % share.step != share.start:
                 continue
             if case.truths:
                 labels = labels_of[case.name] = model.fit_predict(case.X)
@@ -155,6 +158,7 @@ def main() -> None:
     parser.add_argument("--constants", action="store_true")
     parser.add_argument("--try", dest="tried", nargs="+", default=[], metavar="NAME=VALUE")
     parser.add_argument("--repeats", type=int, default=2, help="of the random cases")
+    parser.add_argument("--skip", nargs="+", default=[], metavar="COLUMN", help="to save time")
     parser.add_argument("--details", type=Path, help="a CSV file for every case's score")
     args = parser.parse_args()
     n_workers = os.cpu_count() or 1

@@ -40,7 +40,18 @@ def find_consensus(surveys: list[Survey], vertex: Ints) -> tuple[Ints, Hierarchy
     merges = linkage(_quantised(distance[np.triu_indices(n_leaves, 1)]), "average")
     children = merges[:, :2].astype(np.int64)
     margin = np.sinh(merges[:, 2] + np.arcsinh(_NO_SPLIT))
+    # Points that change sides between surveys are far from both, yet are a cluster in no survey.
+    margin = np.minimum(margin, _median_by_rank(surveys, len(margin)))
     return leaf, Hierarchy.nested(children, margin)
+
+
+def _median_by_rank(surveys: list[Survey], n_merges: int) -> Floats:
+    """The surveys' median of their strongest margin, of their next, and so on; rising."""
+    ranked = np.full((len(surveys), n_merges), _NO_SPLIT)
+    for number, survey in enumerate(surveys):
+        falling = np.sort(survey.hierarchy.margin)[::-1][:n_merges]
+        ranked[number, : len(falling)] = falling
+    return np.median(ranked, axis=0)[::-1]
 
 
 def _fragment_distances(hierarchy: Hierarchy) -> Floats:

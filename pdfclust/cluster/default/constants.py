@@ -60,7 +60,7 @@ class Tuning(NamedTuple):
     #: or less with under this many points, where even an empty gap cannot reach that,
     few_points: float = 22.0
     #: or if its margin is this over the root of the number of points.
-    sure_margin: float = 11.0
+    sure_margin: float = 15.0
 
     #: Surveys taken when the first two disagree.
     most_surveys: int = 8
