@@ -44,6 +44,15 @@ def test_long_parallel_groups_at_a_slant(profile):
         assert ari(np.c_[along, rng.normal(8 * truth)] @ [[1, 1], [-1, 1]], truth) > 0.98
 
 
+@pytest.mark.parametrize("d", [10, 20])
+def test_thin_rings_in_many_columns(d):
+    truth = np.arange(3000) % 3
+    for rng in generators(3):
+        rings = (1.5 + truth) * np.exp(2j * np.pi * rng.random(3000))
+        plane = np.linalg.qr(rng.normal(size=(d, 2)))[0].T
+        assert ari(rng.normal(np.c_[rings.real, rings.imag] @ plane, 0.06), truth) > 0.98
+
+
 def test_groups_beside_correlated_noise():
     truth = np.arange(900) % 3
     for rng in generators(3):

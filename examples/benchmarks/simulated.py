@@ -186,6 +186,10 @@ def correlated_noise(rng: Generator) -> Labelled:
     return np.c_[X, rng.normal(size=(900, 40)) + 0.4 * rng.normal(size=(900, 1))], y
 
 
+def thin_curves(rng: Generator) -> Labelled:
+    return curves(rng, 4000, 10)
+
+
 def few_rows(rng: Generator) -> Labelled:
     return pack([rng.normal(shift / 2, size=(8, 4)) for shift in (0, 10)], rng)
 
@@ -217,6 +221,7 @@ HARD: list[Callable[[Generator], Labelled]] = [
     shoulder,
     tilted_bands,
     correlated_noise,
+    thin_curves,
     few_rows,
     mostly_zeros,
     rounded_counts,

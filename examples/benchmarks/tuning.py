@@ -53,6 +53,7 @@ RULES_OFF = {
     "Noise on categories": retuned(level_noise=0),
     "Whitening": retuned(whitening_rounds=0),
     "Leaving round groups unwhitened": retuned(round_enough=1),
+    "Dropping a whitening that blurs": replaced("whitening._BLURRING", np.inf),
     "Shrinking small samples' covariance": retuned(points_per_axis=0),
     "Fading long links": retuned(link_reach=np.inf),
     "Meeting a large group by its near part": retuned(near_ratio=1e6),

@@ -5,18 +5,32 @@ not, so whitening by it shrinks the directions along which a cluster varies and 
 part clusters. Better distances give better fragments, so the step is repeated.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._base.arrays import Floats, Ints
 from .constants import Tuning
 from .fragments import find_fragments, renumber
-from .graph import find_neighbours, link_neighbours
+from .graph import Neighbours, find_neighbours, link_all, link_neighbours
+from .merging import merge_fragments
+from .terrain import Terrain
 from .walks import STRAY
 
 # The map is learnt from this many points.
 _LEARNING_POINTS = 1500
 # And never fewer than one point in this many, as a sample is large when it holds many clusters.
 _THINNING = 6
+# A map that divides the evidence for clusters by this has blurred them.
+_BLURRING = 1.5
+
+
+class _Round(NamedTuple):
+    """Some of the points, under the map so far."""
+
+    points: Floats
+    neighbours: Neighbours
+    fragment: Ints
 
 
 def learn_whitening(points: Floats, tuning: Tuning, rng: np.random.Generator) -> Floats:
@@ -27,6 +41,7 @@ def learn_whitening(points: Floats, tuning: Tuning, rng: np.random.Generator) ->
         return whitening
     shuffled = rng.permutation(n_points)
     n_used = max(_LEARNING_POINTS, n_points // _THINNING)
+    rounds = []
     for _ in range(tuning.whitening_rounds):
         while True:
             some = points[np.sort(shuffled[:n_used])] @ whitening
@@ -36,20 +51,33 @@ def learn_whitening(points: Floats, tuning: Tuning, rng: np.random.Generator) ->
             n_used *= 4  # too thin: a fragment would hold several clusters
         scale = min(len(some), _LEARNING_POINTS)
         fragment = find_fragments(link_neighbours(neighbours, tuning), scale, rng)
-        # A stray would drag its fragment's mean, and pass for its shape.
-        radius = neighbours.radius()
-        is_kept = radius <= STRAY * radius[neighbours.others[:, -1]]
-        covariance = _covariance_within(some[is_kept], renumber(fragment[is_kept]), tuning)
-        variances, directions = np.linalg.eigh(covariance)
+        rounds.append(_Round(some, neighbours, fragment))
+        variances, directions = np.linalg.eigh(_covariance_within(rounds[-1], tuning))
         # Fragments of round groups take chance shapes, which further rounds would only deepen.
         if variances[-1] < tuning.round_enough * variances[0]:
             break
         whitening = whitening @ (directions / np.sqrt(variances)) @ directions.T
+    # Around thin rings and sheets, the short directions hold only noise, and it must stay small.
+    if len(rounds) > 1 and _evidence(rounds[0], tuning) > _BLURRING * _evidence(rounds[-1], tuning):
+        return np.eye(n_axes)
     return whitening
 
 
-def _covariance_within(points: Floats, fragment: Ints, tuning: Tuning) -> Floats:
+def _evidence(found: _Round, tuning: Tuning) -> float:
+    """The sum of the splits' margins, plus 1 so that no faint split decides."""
+    points, neighbours, fragment = found
+    links = link_all(points, neighbours, tuning)
+    terrain = Terrain.of(points, np.ones(len(points)), neighbours, links, 1.0)
+    return 1 + float(merge_fragments(terrain, links, fragment, tuning).margin.clip(0).sum())
+
+
+def _covariance_within(found: _Round, tuning: Tuning) -> Floats:
     """The pooled covariance, of mean variance 1, shrunk as far as the points are few."""
+    # A stray would drag its fragment's mean, and pass for its shape.
+    radius = found.neighbours.radius()
+    is_kept = radius <= STRAY * radius[found.neighbours.others[:, -1]]
+    points = found.points[is_kept]
+    fragment = renumber(found.fragment[is_kept])
     n_points, n_axes = points.shape
     sizes = np.bincount(fragment)
     sums = np.add.reduceat(points[np.argsort(fragment, kind="stable")], np.cumsum(sizes) - sizes)
