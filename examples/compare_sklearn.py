@@ -1,4 +1,4 @@
-"""PDFCluster beside scikit-learn's clusterers: ARI and time, as a table and a grid of pictures.
+"""PDFCluster beside scikit-learn's clusterers, on real tables and on shapes: ARI, time, pictures.
 
 Methods marked * are told the number of clusters. The peers get standardised columns, DBSCAN gets
 a radius from the data, and noise points take the label of the nearest clustered point.
@@ -7,6 +7,7 @@ a radius from the data, and noise points take the label of the nearest clustered
 import argparse
 import time
 import warnings
+from itertools import islice
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -20,24 +21,31 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.preprocessing import scale
 
 from pdfclust import PDFCluster
-from pdfclust.datasets import load_olive_oil, olive_oil_components
+from pdfclust.datasets import load_olive_oil
 
+Tables = dict[str, tuple[np.ndarray, np.ndarray]]
 COLOURS = np.array(["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#555555"])
 
 
-def tables(n: int) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    blobs, groups = datasets.make_blobs(n, random_state=170)
+def real_tables() -> Tables:
+    oils = load_olive_oil()
     return {
-        "olive oils": (np.asarray(olive_oil_components()), load_olive_oil().target),
         "iris": datasets.load_iris(return_X_y=True),
         "wine": datasets.load_wine(return_X_y=True),
+        "olive regions": (np.asarray(oils.data), oils.frame["region"]),
+        "breast cancer": datasets.load_breast_cancer(return_X_y=True),
+        "digits": datasets.load_digits(return_X_y=True),
+    }
+
+
+def shapes(n: int) -> Tables:
+    blobs, groups = datasets.make_blobs(n, random_state=170)
+    return {
         "circles": datasets.make_circles(n, factor=0.5, noise=0.05, random_state=1),
         "moons": datasets.make_moons(n, noise=0.05, random_state=1),
         "unequal blobs": datasets.make_blobs(n, cluster_std=[1, 2.5, 0.5], random_state=170),
         "slanted blobs": (blobs @ [[0.6, -0.6], [-0.4, 0.8]], groups),
         "no structure": (np.random.default_rng(1).random((n, 2)), np.zeros(n)),
-        "breast cancer": datasets.load_breast_cancer(return_X_y=True),
-        "digits": datasets.load_digits(return_X_y=True),
     }
 
 
@@ -63,8 +71,11 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="a few small tables")
     args = parser.parse_args()
     warnings.simplefilter("ignore")  # the peers warn about separate components and ties
-    data = dict(list(tables(200).items())[1:4]) if args.quick else tables(1000)
-    PDFCluster().fit(np.asarray(olive_oil_components()))  # compiles, the first time
+    real, drawn = real_tables(), shapes(200 if args.quick else 1000)
+    if args.quick:
+        real, drawn = dict(islice(real.items(), 2)), dict(islice(drawn.items(), 1))
+    data = real | drawn
+    PDFCluster().fit(real["iris"][0])  # compiles, the first time
     figure, axes = plt.subplots(len(data), 10, figsize=(14, 1.4 * len(data)), layout="constrained")
     ari, milliseconds = pd.DataFrame(), pd.DataFrame()
     for row, (name, (X, y)) in zip(axes, data.items(), strict=True):
@@ -82,7 +93,8 @@ def main() -> None:
             ax.text(0.98, 0.02, f"{ari.loc[name, method]:.2f}", ha="right", transform=ax.transAxes)
             ax.set(xticks=[], yticks=[], title=method if name == next(iter(data)) else "")
         row[0].set_ylabel(name)
-    ari.loc["mean"] = ari.mean()
+    ari.loc["mean, real"] = ari.loc[list(real)].mean()
+    ari.loc["mean, shapes"] = ari.loc[list(drawn)].mean()
     print(f"Adjusted Rand index (* was told k)\n{ari.round(2).to_string()}\n")
     print(f"Milliseconds\n{milliseconds.round().astype(int).to_string()}")
     figure.savefig(args.output, dpi=80)

@@ -103,13 +103,19 @@ def test_a_new_process_predicts_exactly_the_same(tmp_path):
             assert_array_equal(found, method(B + 0.3))
 
 
-def test_version_1_files_predict_as_recorded():
-    model = load(V1)
-    assert model.labels_.tolist() == RECORD["labels_"]
-    assert len(model.tree_) == RECORD["n_nodes"]
+@pytest.mark.parametrize("version", [1, 2])
+def test_files_of_every_version_predict_as_recorded(version):
+    model = load(FIXTURES / f"model_v{version}_cluster.model")
+    record = json.loads((FIXTURES / f"model_v{version}.json").read_text())
+    queries = pd.DataFrame(record["queries"])
+    assert model.labels_.tolist() == record["labels_"]
+    assert len(model.tree_) == record["n_nodes"]
     for method in ("predict", "predict_proba", "score_samples"):
-        assert_allclose(getattr(model, method)(QUERIES), RECORD[method], rtol=1e-9, atol=1e-12)
-    assert model.cut(2).predict(QUERIES).tolist() == RECORD["predict_after_cut"]
+        assert_allclose(getattr(model, method)(queries), record[method], rtol=1e-9, atol=1e-12)
+    assert model.cut(2).predict(queries).tolist() == record["predict_after_cut"]
+
+
+def test_a_version_1_density_predicts_as_recorded():
     kde = load(FIXTURES / "model_v1_kde.model")
     assert_allclose(kde.score_samples(QUERIES[["x", "y"]]), RECORD["kde_score_samples"])
 

@@ -37,14 +37,10 @@ def simulate(repeats: int, seed: int) -> Iterator[DataSet]:
 
 
 def measure(X: np.ndarray, truths: list[np.ndarray]) -> dict[str, float]:
-    scores = {}
-    for suffix, order in (("", "auto"), (", no weights", None)):
-        model = PDFCluster(interaction_order=order).fit(X)
-        scores["PDFCluster" + suffix] = max(score(y, model.labels_) for y in truths)
-        most = len(model.mode_strengths_)
-        scores["told k" + suffix] = max(
-            score(y, model.cut(min(y.max(), most)).labels_) for y in truths
-        )
+    model = PDFCluster().fit(X)
+    scores = {"PDFCluster": max(score(y, model.labels_) for y in truths)}
+    most = len(model.mode_strengths_)
+    scores["told k"] = max(score(y, model.cut(min(y.max(), most)).labels_) for y in truths)
     for name, make in PEERS.items():
         labels = fill_noise(X, make().fit_predict(X))
         scores[name] = max(score(y, labels) for y in truths)

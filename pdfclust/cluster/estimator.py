@@ -77,7 +77,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     core_bandwidth : bool, default=False
         Allocate with the bandwidth that found the cores, not with one per cluster.
     random_state : int, Generator, RandomState or None, default=0
-        Seeds the grid shifts of the cell weights. Nothing else is random.
+        Seeds the grid shifts of the cell weights. All other noise is fixed by the rows' values.
     n_jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
 
@@ -94,6 +94,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         The strength of each cluster's mode; the automatic cut keeps those of 1 or more.
     mode_strengths_ : ndarray of shape (n_modes,)
         The strengths of all modes, falling.
+    suggested_cuts_ : list of int
+        Up to three well-supported numbers of clusters for `cut`, the automatic choice first.
     tree_ : networkx.DiGraph
         As from `cluster_tree`; a node's `mode` is the number of a training row.
     log_density_ : ndarray of shape (n_rows,)
@@ -108,8 +110,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
 
     Notes
     -----
-    The default recipe scales the columns by their spread within clusters, estimates the density
-    with kernels of local width, and sweeps its level sets on a neighbour graph. The tree is built
+    The default recipe learns a space in which the clusters are round, cuts the neighbour graph
+    into fragments, and joins them unless the density has a valley between them. The tree is built
     on a sample of 5000 to 15,000 rows, or more if the clusters are many, so time and memory are
     linear. A row takes the label of its nearest point in that sample.
 

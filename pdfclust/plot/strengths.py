@@ -50,7 +50,10 @@ def mode_strengths(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
         ax.axvline(model.n_clusters_ + 0.5, color="black", ls="--", linewidth=1, label="cut")
     ax.axhline(1, color=GREY, linestyle=":", label="automatic cut")
     ax.set(xlabel="Mode, by rank", ylabel="Strength", xlim=(0, None))
-    ax.set_ylim(0, 1.08 * max(strengths.max(), 1))
+    # One clear gap can be a hundred times as strong as the modes near the cut.
+    ax.set_yscale("symlog", base=2, linthresh=1)
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.set_ylim(0, 1.25 * max(strengths.max(), 1))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend(fontsize="small")
     return ax

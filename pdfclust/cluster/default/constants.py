@@ -18,7 +18,7 @@ class Tuning(NamedTuple):
     #: Rounds of finding fragments and making them round.
     whitening_rounds: int = 3
     #: Fragments whose variances differ by less than this factor are round already.
-    round_enough: float = 3.0
+    round_enough: float = 2.4
     #: With this many points per axis, a covariance is shrunk halfway to a sphere.
     points_per_axis: float = 4.0
     #: And it is always shrunk by this share.
