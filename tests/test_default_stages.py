@@ -16,6 +16,7 @@ from pdfclust.cluster.default.constants import TUNING
 from pdfclust.cluster.default.fragments import find_fragments
 from pdfclust.cluster.default.graph import Links, find_neighbours, link_all
 from pdfclust.cluster.default.hierarchy import Hierarchy
+from pdfclust.cluster.default.levels import build_tree_of_modes
 from pdfclust.cluster.default.lines import project
 from pdfclust.cluster.default.terrain import Terrain
 from pdfclust.cluster.default.valleys import find_valley
@@ -147,6 +148,19 @@ def test_a_hierarchy_cuts_and_meets_as_scipy_says(seed):
     assert adjusted_rand_score(hierarchy.cut(), fcluster(merges, 0.3, "distance")) == 1
     heights = np.append(merges[:, 2], 0)[hierarchy.meetings()]
     assert_allclose(heights, squareform(cophenet(merges)))
+
+
+@seeded
+@given(seeds)
+def test_the_tree_has_the_leaves_modes_where_heights_tie(seed):
+    rng = np.random.default_rng(seed)
+    leaf = np.arange(40) % 4
+    height = rng.integers(0, 2, 40) + 1e-14 * rng.integers(0, 2, 40)
+    hierarchy = Hierarchy.nested(np.array([[0, 1], [2, 3], [4, 5]]), rng.normal(size=3))
+    neighbours = rng.integers(0, 40, (40, 3))
+    _, merges, modes = build_tree_of_modes(leaf, hierarchy, height, np.ones(40), neighbours)
+    assert set(merges.seed.ravel()) == set(modes.seed)
+    assert sorted(leaf[modes.seed]) == [0, 1, 2, 3]
 
 
 @seeded

@@ -41,6 +41,9 @@ def build_tree_of_modes(
     level = np.minimum(level, height[joined].min(axis=1) - _STEP)
 
     others = falling[mode[falling] != falling]
+    # The sweep must find the same modes, also where other vertices tie with them.
+    height = height.copy()
+    height[others] = np.minimum(height[others], np.nextafter(height[mode[others]], -np.inf))
     forest = Forest(
         np.r_[others, joined[:, 0]], np.r_[mode[others], joined[:, 1]], np.r_[height[others], level]
     )
