@@ -108,6 +108,14 @@ def test_two_thousand_groups_on_a_grid(spacing):
     assert adjusted_rand_score(truth, model.labels_) > 0.98
 
 
+def test_large_groups_in_many_columns_do_not_enlarge_the_sample():
+    rng = np.random.default_rng(0)
+    truth = np.arange(30_000) % 20
+    model = PDFCluster().fit(rng.normal(0.8 * rng.normal(size=(20, 100))[truth]))
+    assert adjusted_rand_score(truth, model.labels_) == 1
+    assert len(set(model.log_density_)) <= 5000  # rows take the density of their sampled point
+
+
 def test_small_groups_of_long_unit_vectors():
     rng = np.random.default_rng(0)
     truth = np.arange(15).repeat(8)

@@ -1,6 +1,9 @@
 """Whether a sample is too thin for the clusters that the table holds."""
 
+import numpy as np
+
 from ..._base.arrays import Floats
+from ..._base.kdtree import build_tree, nearest
 from ..._base.rows import DistinctRows
 from .cloud import Cloud, patch_of
 from .constants import Tuning
@@ -19,12 +22,17 @@ def is_crowded(survey: Survey) -> bool:
     return has_many or survey.neighbours.are_clumped()
 
 
-def hides_clusters(values: Floats, distinct: DistinctRows, cloud: Cloud, tuning: Tuning) -> bool:
-    """Whether a patch of the table, with all its rows, holds clusters too small for the sample."""
+def hides_clusters(
+    values: Floats, distinct: DistinctRows, cloud: Cloud, survey: Survey, tuning: Tuning
+) -> bool:
+    """Whether a patch of the table, unthinned, has over twice the clusters that the survey sees."""
     row, _ = distinct.counted()
     if len(row) < 2 * len(cloud.row):
         return False
-    patch = row[(len(row) - _PATCH_ROWS) // 2 :][:_PATCH_ROWS]
-    n_clusters = take_survey(patch_of(values, patch, cloud), 0, 1.0, tuning).hierarchy.n_clusters
-    points_each = _PATCH_ROWS / n_clusters * len(cloud.row) / len(row)
-    return bool(n_clusters >= _PATCH_CLUSTERS and points_each < _POINTS_PER_CLUSTER)
+    patch = patch_of(values, row[(len(row) - _PATCH_ROWS) // 2 :][:_PATCH_ROWS], cloud)
+    n_clusters = take_survey(patch, 0, 1.0, tuning).hierarchy.n_clusters
+    if n_clusters < _PATCH_CLUSTERS:
+        return False
+    found, _ = nearest(build_tree(survey.points), patch.points @ survey.whitening, 1)
+    n_seen = len(np.unique(survey.clusters()[found]))
+    return n_clusters > 2 * n_seen

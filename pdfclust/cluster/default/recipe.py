@@ -65,9 +65,11 @@ def _survey_table(
     distinct = order_on_curve(values, weights, standard, settings.n_jobs)
     for sample in draw_samples(values, distinct, standard, settings.min_cluster_size):
         cloud = make_cloud(values, sample, standard, TUNING)
-        if not sample.is_last and hides_clusters(values, distinct, cloud, TUNING):
-            continue
         surveys = first_surveys(cloud, settings, TUNING)
-        if sample.is_last or not is_crowded(surveys[0]):
+        if sample.is_last:
+            break
+        if not (
+            is_crowded(surveys[0]) or hides_clusters(values, distinct, cloud, surveys[0], TUNING)
+        ):
             break
     return cloud, surveys + further_surveys(cloud, surveys, settings, TUNING)
