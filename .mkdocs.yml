@@ -21,6 +21,7 @@ nav:
       - Figures: figures.md
       - Limits: limits.md
       - Map of the code: code.md
+      - Changelog: changelog.md
 validation:
   omitted_files: warn
   anchors: warn

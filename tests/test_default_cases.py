@@ -129,6 +129,26 @@ def test_a_remote_group_does_not_squeeze_the_others_together():
     assert ari(np.random.default_rng(0).normal(places[truth]), truth) > 0.99
 
 
+def test_a_few_sentinel_values_do_not_squeeze_the_groups_together():
+    truth = np.arange(2000) % 2
+    X = np.random.default_rng(0).normal(np.outer(truth, [8, 0, 0]))
+    X[:8, 0] = 9999
+    assert adjusted_rand_score(truth[8:], PDFCluster().fit_predict(X)[8:]) > 0.99
+
+
+def test_groups_smaller_than_a_neighbourhood():
+    truth = np.arange(64).repeat(8)
+    places = 12 * np.indices((4, 4, 4)).reshape(3, -1).T
+    assert np.mean([ari(rng.normal(places[truth]), truth) for rng in generators(5)]) > 0.98
+
+
+@pytest.mark.parametrize(("side", "size"), [(8, 12), (22, 20), (30, 10)])
+def test_a_grid_of_small_groups_is_not_read_as_stripes(side, size):
+    truth = np.arange(side**2).repeat(size)
+    places = 12 * np.indices((side, side)).reshape(2, -1).T
+    assert ari(np.random.default_rng(0).normal(places[truth]), truth) > 0.98
+
+
 def test_a_sparse_column_makes_no_cluster_of_its_few_values():
     rng = np.random.default_rng(0)
     X = np.c_[rng.normal(size=(3000, 5)), np.zeros(3000)]

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist, squareform
 from sklearn.metrics import adjusted_rand_score
 
 from pdfclust.cluster.default import survey
+from pdfclust.cluster.default.consensus import find_consensus
 from pdfclust.cluster.default.constants import TUNING
 from pdfclust.cluster.default.fragments import find_fragments
 from pdfclust.cluster.default.graph import Links, find_neighbours, link_all
@@ -80,6 +81,25 @@ def test_whitening_makes_tilted_groups_round():
     points = within + 9 * rng.normal(size=(12, 3)).repeat(100, axis=0)
     assert np.linalg.cond(np.cov(within.T)) > 40
     assert np.linalg.cond(np.cov((within @ learn_whitening(points, TUNING, rng)).T)) < 3
+
+
+def test_round_groups_are_left_as_they_are():
+    rng = np.random.default_rng(0)
+    points = rng.normal(9 * rng.normal(size=(12, 3)).repeat(100, axis=0))
+    assert_array_equal(learn_whitening(points, TUNING, rng), np.eye(3))
+
+
+def test_points_that_change_sides_between_surveys_are_no_cluster():
+    points = np.random.default_rng(0).random((300, 2))
+    neighbours = find_neighbours(points, TUNING)
+    fragment = np.arange(300) // 100
+    surveys = [
+        survey.Survey(
+            np.eye(2), points, neighbours, fragment, Hierarchy(children, np.array([-1, 3]))
+        )
+        for children in np.array([[[0, 1], [2, 3]], [[1, 2], [0, 3]]])
+    ]
+    assert find_consensus(surveys, np.arange(300))[1].n_clusters == 2
 
 
 @seeded

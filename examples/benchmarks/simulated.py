@@ -206,14 +206,25 @@ def remote_groups(rng: Generator) -> Labelled:
     return pack([rng.normal(place, size=(200, 2)) for place in ([0, 0], [8, 0], [3000, 0])], rng)
 
 
-def crowded_grid(rng: Generator, side: int = 30, size: int = 20, spacing: float = 12) -> Labelled:
+def sentinels(rng: Generator) -> Labelled:
+    """Two groups, with 9999 typed for a few unknown values."""
+    X, y = pack([rng.normal([shift, 0, 0], size=(1000, 3)) for shift in (0, 8)], rng)
+    X[:8, 0], y[:8] = 9999, 0
+    return X, y
+
+
+def tiny_groups(rng: Generator) -> Labelled:
+    return pack([rng.normal(c, size=(8, 3)) for c in centres(rng, 60, 3, 12)], rng)
+
+
+def crowded_grid(rng: Generator, side: int = 30, size: int = 10, spacing: float = 12) -> Labelled:
     places = spacing * np.indices((side, side)).reshape(2, -1).T
     return pack([rng.normal(place, size=(size, 2)) for place in places], rng)
 
 
 def fine_grid(rng: Generator) -> Labelled:
     """So many groups that a sample of the rows looks even."""
-    return crowded_grid(rng, side=45, spacing=8)
+    return crowded_grid(rng, side=45, size=20, spacing=8)
 
 
 HARD: list[Callable[[Generator], Labelled]] = [
@@ -226,6 +237,8 @@ HARD: list[Callable[[Generator], Labelled]] = [
     mostly_zeros,
     rounded_counts,
     remote_groups,
+    sentinels,
+    tiny_groups,
     crowded_grid,
     fine_grid,
 ]

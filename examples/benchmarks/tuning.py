@@ -55,6 +55,7 @@ RULES_OFF = {
     "Leaving round groups unwhitened": retuned(round_enough=1),
     "Dropping a whitening that blurs": replaced("whitening._BLURRING", np.inf),
     "Shrinking small samples' covariance": retuned(points_per_axis=0),
+    "Fewer neighbours among clumps": replaced("graph.Neighbours.within_clumps", lambda self: self),
     "Fading long links": retuned(link_reach=np.inf),
     "Meeting a large group by its near part": retuned(near_ratio=1e6),
     "Valleys on the line": retuned(line_width=1e6),

@@ -31,6 +31,7 @@ class Cloud(NamedTuple):
     cells: Cells  # of the rounded numbers
     score_noise: Floats  # the deviation of the normal noise on each of the categories' scores
     spread: Floats  # (points,) the side of a cube over which each is spread
+    is_crowded: bool = False  # the sample was enlarged to hold many small clusters
 
     def jittered(self, rng: np.random.Generator) -> Floats:
         """The points, with a fresh draw of the noise."""

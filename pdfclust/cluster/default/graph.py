@@ -47,6 +47,13 @@ class Neighbours(NamedTuple):
         jumps = np.diff(np.log(some), axis=1) * np.arange(1, some.shape[1])
         return bool(np.mean(jumps.max(axis=1) > _CLUMP_JUMP * jumps.mean()) > _CLUMPED_SHARE)
 
+    def within_clumps(self) -> "Neighbours":
+        """The nearer half if the points are clumped, as the rest would tie the clumps together."""
+        k = self.fewest_in_group
+        if k >= self.others.shape[1] or not self.are_clumped():
+            return self
+        return Neighbours(self.others[:, :k].copy(), self.distance[:, :k].copy())
+
 
 class Links(NamedTuple):
     """A weighted graph. Vertex i's links are start[i]:start[i + 1]; each stands at both ends."""

@@ -19,7 +19,7 @@ _PATCH_ROWS, _PATCH_CLUSTERS = 600, 10
 def is_crowded(survey: Survey) -> bool:
     """Whether the sample itself shows many small clusters, or the clumps that they leave."""
     has_many = survey.hierarchy.n_clusters * _POINTS_PER_CLUSTER > len(survey.points)
-    return has_many or survey.neighbours.are_clumped()
+    return has_many or survey.is_clumped
 
 
 def hides_clusters(
@@ -27,7 +27,7 @@ def hides_clusters(
 ) -> bool:
     """Whether a patch of the table, unthinned, has over twice the clusters that the survey sees."""
     row, _ = distinct.counted()
-    if len(row) < 2 * len(cloud.row):
+    if len(row) <= len(cloud.row):
         return False
     patch = patch_of(values, row[(len(row) - _PATCH_ROWS) // 2 :][:_PATCH_ROWS], cloud)
     n_clusters = take_survey(patch, 0, 1.0, tuning).hierarchy.n_clusters

@@ -63,8 +63,9 @@ def _survey_table(
 ) -> tuple[Cloud, list[Survey]]:
     """Survey the smallest sample of the rows that is large enough for their clusters."""
     distinct = order_on_curve(values, weights, standard, settings.n_jobs)
-    for sample in draw_samples(values, distinct, standard, settings.min_cluster_size):
-        cloud = make_cloud(values, sample, standard, TUNING)
+    samples = draw_samples(values, distinct, standard, settings.min_cluster_size)
+    for n_enlargements, sample in enumerate(samples):
+        cloud = make_cloud(values, sample, standard, TUNING)._replace(is_crowded=n_enlargements > 0)
         surveys = first_surveys(cloud, settings, TUNING)
         if sample.is_last:
             break

@@ -36,6 +36,7 @@ class Survey(NamedTuple):
     neighbours: Neighbours
     fragment: Ints
     hierarchy: Hierarchy
+    is_clumped: bool = False
 
     def clusters(self) -> Ints:
         """Each point's cluster, by this survey alone."""
@@ -46,9 +47,11 @@ def take_survey(cloud: Cloud, number: int, bandwidth_scale: float, tuning: Tunin
     """The survey of this number; the same number gives the same result."""
     rng = np.random.default_rng([1, number])
     points = cloud.jittered(rng)
-    whitening = learn_whitening(points, tuning, rng)
+    whitening = learn_whitening(points, tuning, rng, cloud.is_crowded)
     points = points @ whitening
     neighbours = find_neighbours(points, tuning)
+    is_clumped = neighbours.are_clumped()
+    neighbours = neighbours.within_clumps()
     links = link_all(points, neighbours, tuning)
     scale = min(tuning.fragment_scale, len(points) / 2) * bandwidth_scale**2
     fragment = find_fragments(links, scale, rng)
@@ -59,7 +62,7 @@ def take_survey(cloud: Cloud, number: int, bandwidth_scale: float, tuning: Tunin
     )
     if hierarchy.n_clusters > 1:
         fragment = redraw_borders(terrain, links, fragment, hierarchy.cut(), tuning)
-    return Survey(whitening, points, neighbours, fragment, hierarchy)
+    return Survey(whitening, points, neighbours, fragment, hierarchy, is_clumped)
 
 
 def first_surveys(cloud: Cloud, settings: DefaultSettings, tuning: Tuning) -> list[Survey]:

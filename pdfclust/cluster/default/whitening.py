@@ -19,8 +19,6 @@ from .walks import STRAY
 
 # The map is learnt from this many points.
 _LEARNING_POINTS = 1500
-# And never fewer than one point in this many, as a sample is large when it holds many clusters.
-_THINNING = 6
 # A map that divides the evidence for clusters by this has blurred them.
 _BLURRING = 1.5
 
@@ -33,22 +31,30 @@ class _Round(NamedTuple):
     fragment: Ints
 
 
-def learn_whitening(points: Floats, tuning: Tuning, rng: np.random.Generator) -> Floats:
-    """Return the map, of shape (axes, axes)."""
+def learn_whitening(
+    points: Floats, tuning: Tuning, rng: np.random.Generator, is_crowded: bool = False
+) -> Floats:
+    """Return the map, of shape (axes, axes).
+
+    Thinning would wipe out a crowd of small clusters, so those are learnt from a run of the curve.
+    """
     n_points, n_axes = points.shape
     whitening = np.eye(n_axes)
     if n_axes == 1:
         return whitening
     shuffled = rng.permutation(n_points)
-    n_used = max(_LEARNING_POINTS, n_points // _THINNING)
+    if is_crowded:
+        shuffled = np.roll(np.arange(n_points), shuffled[0])
+    n_used = _LEARNING_POINTS
     rounds = []
     for _ in range(tuning.whitening_rounds):
         while True:
             some = points[np.sort(shuffled[:n_used])] @ whitening
             neighbours = find_neighbours(some, tuning)
-            if n_used >= n_points or not neighbours.are_clumped():
+            if is_crowded or n_used >= n_points or not neighbours.are_clumped():
                 break
             n_used *= 4  # too thin: a fragment would hold several clusters
+        neighbours = neighbours.within_clumps()
         scale = min(len(some), _LEARNING_POINTS)
         fragment = find_fragments(link_neighbours(neighbours, tuning), scale, rng)
         rounds.append(_Round(some, neighbours, fragment))
