@@ -24,11 +24,13 @@ MIXTURE_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 30)
 
 def as_numbers(frame: pd.DataFrame, family: str) -> np.ndarray:
     X = pd.get_dummies(frame).to_numpy(float)
-    return X if family in ONE_UNIT else scale(X)
+    return np.ascontiguousarray(X if family in ONE_UNIT else scale(X))
 
 
 def reduced(X: np.ndarray, most: int = 50) -> np.ndarray:
-    return PCA(most, random_state=0).fit_transform(X) if min(X.shape) > most else X
+    if min(X.shape) <= most:
+        return X
+    return np.ascontiguousarray(PCA(most, random_state=0).fit_transform(X))
 
 
 def hdbscan(X: np.ndarray, smallest: int | None = None) -> np.ndarray:

@@ -42,6 +42,8 @@ class Neighbours(NamedTuple):
 
     def are_clumped(self) -> bool:
         """Whether many points lie in separate groups that are smaller than a neighbourhood."""
+        if self.others.shape[1] < 2:
+            return False
         some = self.distance[:: len(self.distance) // 1000 + 1]
         # For points scattered at random these are exponential, all with the same mean.
         jumps = np.diff(np.log(some), axis=1) * np.arange(1, some.shape[1])

@@ -19,6 +19,8 @@ from .walks import STRAY
 
 # The map is learnt from this many points.
 _LEARNING_POINTS = 1500
+# Or one point in this many, as a large sample may have been asked for to show small clusters.
+_THINNING = 6
 # A map that divides the evidence for clusters by this has blurred them.
 _BLURRING = 1.5
 
@@ -43,9 +45,10 @@ def learn_whitening(
     if n_axes == 1:
         return whitening
     shuffled = rng.permutation(n_points)
+    n_used = max(_LEARNING_POINTS, n_points // _THINNING)
     if is_crowded:
         shuffled = np.roll(np.arange(n_points), shuffled[0])
-    n_used = _LEARNING_POINTS
+        n_used = _LEARNING_POINTS
     rounds = []
     for _ in range(tuning.whitening_rounds):
         while True:
