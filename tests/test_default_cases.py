@@ -149,6 +149,18 @@ def test_a_grid_of_small_groups_is_not_read_as_stripes(side, size):
     assert ari(np.random.default_rng(0).normal(places[truth]), truth) > 0.98
 
 
+def test_a_few_tiny_groups_beside_a_large_one():
+    truth = np.repeat(range(5), [400, 9, 9, 9, 9])
+    places = 15 * np.array([[0, 0], [1, 0], [1, 1], [0, 1], [-1, 1]])
+    assert np.mean([count(rng.normal(places[truth])) for rng in generators(12)]) > 4.4
+
+
+def test_many_small_groups_beside_one_that_holds_most_rows():
+    truth = np.r_[np.zeros(14_000, int), np.arange(1, 400).repeat(15)]
+    places = 20 * np.indices((20, 20)).reshape(2, -1).T
+    assert count(np.random.default_rng(0).normal(places[truth])) == pytest.approx(400, abs=4)
+
+
 def test_a_sparse_column_makes_no_cluster_of_its_few_values():
     rng = np.random.default_rng(0)
     X = np.c_[rng.normal(size=(3000, 5)), np.zeros(3000)]

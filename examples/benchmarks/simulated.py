@@ -217,6 +217,18 @@ def tiny_groups(rng: Generator) -> Labelled:
     return pack([rng.normal(c, size=(8, 3)) for c in centres(rng, 60, 3, 12)], rng)
 
 
+def satellites(rng: Generator, n_small: int = 4, size: int = 9, n_large: int = 400) -> Labelled:
+    """Small groups beside a large one, which no score counts, as it would outweigh them."""
+    first, *others = 15 * np.indices((int(n_small**0.5) + 1,) * 2).reshape(2, -1).T[: n_small + 1]
+    small = [rng.normal(place, size=(size, 2)) for place in others]
+    X, y = pack([rng.normal(first, size=(n_large, 2)), *small], rng)
+    return X, y - 1
+
+
+def many_satellites(rng: Generator) -> Labelled:
+    return satellites(rng, n_small=399, size=15, n_large=14_000)
+
+
 def crowded_grid(rng: Generator, side: int = 30, size: int = 10, spacing: float = 12) -> Labelled:
     places = spacing * np.indices((side, side)).reshape(2, -1).T
     return pack([rng.normal(place, size=(size, 2)) for place in places], rng)
@@ -239,6 +251,8 @@ HARD: list[Callable[[Generator], Labelled]] = [
     remote_groups,
     sentinels,
     tiny_groups,
+    satellites,
+    many_satellites,
     crowded_grid,
     fine_grid,
 ]
