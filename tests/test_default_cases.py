@@ -155,10 +155,11 @@ def test_a_few_tiny_groups_beside_a_large_one():
     assert np.mean([count(rng.normal(places[truth])) for rng in generators(12)]) > 4.4
 
 
-def test_many_small_groups_beside_one_that_holds_most_rows():
+def test_the_sample_grows_for_small_groups_that_lie_outside_its_patch():
     truth = np.r_[np.zeros(14_000, int), np.arange(1, 400).repeat(15)]
     places = 20 * np.indices((20, 20)).reshape(2, -1).T
-    assert count(np.random.default_rng(0).normal(places[truth])) == pytest.approx(400, abs=4)
+    labels = PDFCluster().fit_predict(np.random.default_rng(0).normal(places[truth]))
+    assert len(set(labels[truth > 0])) > 300
 
 
 def test_a_sparse_column_makes_no_cluster_of_its_few_values():

@@ -36,7 +36,7 @@ def weigh_splits(splits: Splits, n_points: int, n_axes: int, tuning: Tuning) -> 
     margin -= (
         tuning.isolation_weight * n_axes**tuning.isolation_power * _isolation(children, clarity)
     )
-    return _unless_chance(margin, valley, n_points, n_axes, tuning)
+    return _unless_chance(margin, splits, n_points, n_axes, tuning)
 
 
 def _isolation(children: Ints, clarity: Floats) -> Floats:
@@ -49,16 +49,18 @@ def _isolation(children: Ints, clarity: Floats) -> Floats:
 
 
 def _unless_chance(
-    margin: Floats, valley: Floats, n_points: int, n_axes: int, tuning: Tuning
+    margin: Floats, splits: Splits, n_points: int, n_axes: int, tuning: Tuning
 ) -> Floats:
     """Put below 0 the margins that chance could have given: a faint valley, and a modest neck."""
     smallness = min(max(n_points, _SMALLEST_TABLE) / tuning.few_points, 1)
     needed_valley = tuning.sure_valley * math.sqrt(smallness)
-    by_valley = np.log((1 + valley) / (1 + needed_valley))
+    by_valley = np.log((1 + splits.valley) / (1 + needed_valley))
     needed_margin = tuning.sure_margin / math.sqrt(n_points)
 
     # Chance leaves gaps across a cluster, but only where its axes are few.
-    sureness = np.maximum(by_valley, margin - needed_margin / n_axes)
+    # Company is no help here, or many small clusters would shatter a large one.
+    own_margin = np.minimum(margin, splits.margin)
+    sureness = np.maximum(by_valley, own_margin - needed_margin / n_axes)
     margin = np.where(sureness < 0, np.minimum(margin, sureness), margin)
     if not (margin >= 0).any():
         return margin
