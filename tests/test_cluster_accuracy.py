@@ -28,6 +28,8 @@ def test_olive_oils_give_their_regions_and_suggest_their_areas():
     assert adjusted_rand_score(oils["region"], model.labels_) >= 0.8
     assert 3 in model.suggested_cuts_
     assert adjusted_rand_score(oils["macro_area"], model.cut(3).labels_) >= 0.98
+    parts = [np.random.default_rng(seed).permutation(572)[:515] for seed in range(11)]
+    assert np.median([ari(X[part], oils["region"][part]) for part in parts]) >= 0.8
 
 
 def test_suggestions_follow_groups_within_groups():
@@ -39,9 +41,8 @@ def test_suggestions_follow_groups_within_groups():
 
 def test_one_clear_reading_gets_one_suggestion():
     assert PDFCluster().fit(np.random.default_rng(0).normal(size=(2000, 5))).suggested_cuts_ == [1]
-    assert PDFCluster().fit(make_blobs(900, 10, centers=5, random_state=0)[0]).suggested_cuts_ == [
-        5
-    ]
+    blobs, _ = make_blobs(900, 10, centers=5, random_state=0)
+    assert PDFCluster().fit(blobs).suggested_cuts_ == [5]
 
 
 def test_real_tables_when_told_k():

@@ -155,7 +155,7 @@ def test_the_density_of_a_skewed_column_is_in_its_own_units():
     x = np.geomspace(0.05, 20, 50)
     error = model.score_samples(x[:, None]) - lognorm(1.5).logpdf(x)
     assert abs(error.mean()) < 0.05
-    assert abs(error).mean() < 0.3
+    assert abs(error).mean() < 0.2
 
 
 def test_probabilities_follow_the_true_posterior():

@@ -202,7 +202,7 @@ def test_two_thousand_groups_in_a_row():
     X[:, 0] += np.cumsum(np.linspace(15, 30, 2000))[group]
     model = pickle.loads(pickle.dumps(PDFCluster(min_cluster_size=10).fit(X)))
     assert adjusted_rand_score(group, model.labels_) > 0.95
-    assert len(pickle.loads(pickle.dumps(model.tree_))) > 1900
+    assert len(pickle.loads(pickle.dumps(model.tree_))) > 3000
     assert model.cut(7).n_clusters_ == 7
 
 

@@ -146,7 +146,8 @@ def test_groups_smaller_than_a_neighbourhood():
 def test_a_grid_of_small_groups_is_not_read_as_stripes(side, size):
     truth = np.arange(side**2).repeat(size)
     places = 12 * np.indices((side, side)).reshape(2, -1).T
-    assert ari(np.random.default_rng(0).normal(places[truth]), truth) > 0.98
+    for rng in generators(4):
+        assert ari(rng.normal(places[truth]), truth) > 0.98
 
 
 def test_a_few_tiny_groups_beside_a_large_one():
@@ -158,8 +159,17 @@ def test_a_few_tiny_groups_beside_a_large_one():
 def test_the_sample_grows_for_small_groups_that_lie_outside_its_patch():
     truth = np.r_[np.zeros(14_000, int), np.arange(1, 400).repeat(15)]
     places = 20 * np.indices((20, 20)).reshape(2, -1).T
-    labels = PDFCluster().fit_predict(np.random.default_rng(0).normal(places[truth]))
-    assert len(set(labels[truth > 0])) > 300
+    assert count(np.random.default_rng(0).normal(places[truth])) == pytest.approx(400, abs=4)
+
+
+@pytest.mark.parametrize(("side", "n_in_large"), [(10, 3000), (15, 8000)])
+def test_a_large_group_stays_whole_beside_many_small_ones(side, n_in_large):
+    truth = np.r_[np.zeros(n_in_large, int), np.arange(1, side**2).repeat(15)]
+    places = 20 * np.indices((side, side)).reshape(2, -1).T
+    for rng in generators(3):
+        labels = PDFCluster().fit_predict(rng.normal(places[truth]))
+        assert np.bincount(labels[truth == 0]).max() > 0.99 * n_in_large
+        assert adjusted_rand_score(truth[truth > 0], labels[truth > 0]) > 0.98
 
 
 def test_a_sparse_column_makes_no_cluster_of_its_few_values():

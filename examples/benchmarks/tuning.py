@@ -2,7 +2,7 @@
 
     python examples/benchmarks/tuning.py TABLES SHAPES --rules       # each rule off in turn
     python examples/benchmarks/tuning.py TABLES SHAPES --constants   # each constant down and up
-    python examples/benchmarks/tuning.py TABLES SHAPES --try bar=2 n_neighbours=12,link_reach=3
+    python examples/benchmarks/tuning.py TABLES SHAPES --try neck_limit=6,link_reach=3
 
 TABLES is a folder as for real_data.py, and SHAPES one as for accuracy.py. The real sets are scored
 in two halves, whole and in random parts. A change is worth taking if it gains on both halves and
@@ -31,8 +31,8 @@ from pdfclust.cluster.default import ties
 from pdfclust.cluster.default.constants import TUNING
 
 Change = Callable[[], AbstractContextManager]
-# Constants are moved by this factor, but the bar, which is a logarithm, by a smaller one.
-FACTOR, BAR_FACTOR = 1.4, 1.1
+# Constants are moved down and up by this factor.
+FACTOR = 1.4
 
 
 def replaced(name: str, stand_in: Any) -> Change:
@@ -48,14 +48,16 @@ RULES_OFF = {
     "Bending skewed columns": retuned(skew_onset=np.inf),
     "Ranges without their tails": retuned(tail_share=0),
     "Ranges without empty stretches": replaced("scales._GAP", 1e100),
+    "Slack for chance gaps": replaced("scales._GAP_SLACK", 1.0),
     "Jittering ties": replaced("cloud.find_cells", lambda numbers: ties.find_cells(numbers[:, :0])),
     "Spreading heavy rows": replaced("ties._ATOM_WEIGHT", 10**9),
     "Noise on categories": retuned(level_noise=0),
     "Whitening": retuned(whitening_rounds=0),
     "Leaving round groups unwhitened": retuned(round_enough=1),
-    "Dropping a whitening that blurs": replaced("whitening._BLURRING", np.inf),
+    "Dropping a whitening that blurs": replaced("whitening.is_blurred", lambda *given: False),
+    "Dropping scales that blur": replaced("survey.is_blurred", lambda *given: False),
     "Shrinking small samples' covariance": retuned(points_per_axis=0),
-    "Fewer neighbours among clumps": replaced("graph.Neighbours.within_clumps", lambda self: self),
+    "Fewer neighbours among clumps": replaced("graph._are_clumped", lambda *given: False),
     "Fading long links": retuned(link_reach=np.inf),
     "Meeting a large group by its near part": retuned(near_ratio=1e6),
     "Valleys on the line": retuned(line_width=1e6),
@@ -64,6 +66,7 @@ RULES_OFF = {
     "Allowing for length in a neck": retuned(length_power=0),
     "Isolation": retuned(isolation_weight=0),
     "Company": retuned(company_weight=0),
+    "No company inside a large group": retuned(company_borders=1e9),
     "Discounting chance splits": retuned(sure_valley=0),
     "Shifting borders to valleys": replaced("borders._shift_to_valleys", lambda *given: given[2]),
     "Straightening borders": replaced("borders._STRAIGHTENINGS", 0),
@@ -78,8 +81,7 @@ RULES_OFF = {
 
 def moved_constants() -> Iterator[tuple[str, Change]]:
     for name, value in TUNING._asdict().items():
-        factor = BAR_FACTOR if name == "bar" else FACTOR
-        for moved in (value / factor, value * factor):
+        for moved in (value / FACTOR, value * FACTOR):
             moved = round(moved) if isinstance(value, int) else float(f"{moved:.3g}")
             yield f"{name}={moved}", retuned(**{name: moved})
 
@@ -147,7 +149,8 @@ def score_cases(args: argparse.Namespace, change_name: str, share: slice) -> lis
 
 def changes_asked(args: argparse.Namespace) -> dict[str, Change]:
     changes = {"As it is": retuned()}
-    changes |= RULES_OFF if args.rules else {}
+    if args.rules is not None:
+        changes |= {name: RULES_OFF[name] for name in args.rules or RULES_OFF}
     changes |= dict(moved_constants()) if args.constants else {}
     return changes | {text: parse_change(text) for text in args.tried}
 
@@ -156,7 +159,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("tables", type=Path)
     parser.add_argument("shapes", type=Path)
-    parser.add_argument("--rules", action="store_true")
+    parser.add_argument("--rules", nargs="*", choices=RULES_OFF, metavar="RULE", help="or all")
     parser.add_argument("--constants", action="store_true")
     parser.add_argument("--try", dest="tried", nargs="+", default=[], metavar="NAME=VALUE")
     parser.add_argument("--repeats", type=int, default=2, help="of the random cases")

@@ -10,7 +10,7 @@ from ..space import Space
 from . import categories
 from .constants import Tuning
 from .sample import Sample
-from .scales import bend_columns, count_tails, occupied_ranges
+from .scales import bend_columns, count_tails, largest_compression, measure_ranges
 from .ties import Cells, find_atoms, find_cells
 
 # Wider tables are reduced to this many principal components.
@@ -19,6 +19,8 @@ _MOST_AXES = 40
 _TRACE = 1e-7
 # The tests of association see at most this many points.
 _TESTED_POINTS = 4000
+# Groups that are squashed by less than this factor keep their neighbours.
+_HARMLESS_DISTORTION = 1.5
 
 
 class Cloud(NamedTuple):
@@ -31,6 +33,7 @@ class Cloud(NamedTuple):
     cells: Cells  # of the rounded numbers
     score_noise: Floats  # the deviation of the normal noise on each of the categories' scores
     spread: Floats  # (points,) the side of a cube over which each is spread
+    distortion: float = 1.0  # the most that bending, or leaving out gaps, squashes a group
     is_crowded: bool = False  # the sample was enlarged to hold many small clusters
 
     def jittered(self, rng: np.random.Generator) -> Floats:
@@ -54,8 +57,24 @@ class Cloud(NamedTuple):
         return first_point[order], np.argsort(order)[place]
 
 
-def make_cloud(values: Floats, sample: Sample, standard: Space, tuning: Tuning) -> Cloud:
+def make_clouds(values: Floats, sample: Sample, standard: Space, tuning: Tuning) -> list[Cloud]:
+    """The cloud with shaped columns; then, if that differs much, the one with plain columns.
+
+    Shaping sees one column at a time. There a large cluster at one end of many small ones passes
+    for skew, and a grid's gaps show by chance in some columns and not in others.
+    """
+    shaped = _make_cloud(values, sample, standard, tuning, is_shaped=True)
+    if shaped.distortion < _HARMLESS_DISTORTION:
+        return [shaped]
+    return [shaped, _make_cloud(values, sample, standard, tuning, is_shaped=False)]
+
+
+def _make_cloud(
+    values: Floats, sample: Sample, standard: Space, tuning: Tuning, is_shaped: bool
+) -> Cloud:
     """Bend the numbers, score the categories, scale both, and reduce them if they are many."""
+    if not is_shaped:
+        tuning = tuning._replace(skew_onset=np.inf)
     rng = np.random.default_rng(0)  # goes by position in the sample, whose order is set by value
     rows, n_numeric = values[sample.row], len(standard.numeric)
     space = bend_columns(standard, standard.place(rows)[:, :n_numeric], tuning)
@@ -74,10 +93,14 @@ def make_cloud(values: Floats, sample: Sample, standard: Space, tuning: Tuning) 
     if len(rows) == 1 or not n_numeric + len(score_noise):
         return _single_place(values, space, sample)
 
-    ranges = occupied_ranges(jittered, count_tails(features, tuning))
+    ranges, occupied = measure_ranges(jittered, count_tails(features, tuning))
+    if is_shaped:
+        ranges = ranges * occupied
     space = space._replace(axes=_leading_axes(jittered, ranges))
     spread = np.full(len(rows), _TRACE)
     cloud = Cloud(space, sample.row, sample.mass, space.place(rows), cells, score_noise, spread)
+    distortion = max(largest_compression(space), occupied.max() / occupied.min())
+    cloud = cloud._replace(distortion=distortion, is_crowded=sample.is_enlarged)
     return _with_atoms_spread(cloud, rng)
 
 

@@ -44,17 +44,18 @@ class Tuning(NamedTuple):
     length_power: float = 2.0
 
     # The strength of a split.
-    #: What log(1 + valley) + neck_weight * neck must exceed.
-    bar: float = 1.8
+    #: A valley of this many standard errors is clear: with no neck, it just meets the bar.
+    clear_valley: float = 5.05
+    #: What a neck adds to log(1 + valley).
     neck_weight: float = 0.36
-    #: A valley of this many standard errors is clear.
-    clear_valley: float = 5.0
     #: The bar rises by this, times a power of the axes, for each e-fold by which a valley around
     #: the two groups is more than clear.
     isolation_weight: float = 0.26
     isolation_power: float = 0.42
     #: The bar falls by this times the share of all borders that are clear valleys.
     company_weight: float = 2.8
+    #: It falls half as far inside a group that has this many faint borders per axis.
+    company_borders: float = 10.0
     #: A split is beyond chance if its valley has this many standard errors,
     sure_valley: float = 3.2
     #: or less with under this many points, where even an empty gap cannot reach that,

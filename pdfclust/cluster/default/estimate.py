@@ -13,8 +13,6 @@ from .survey import Survey
 
 # A kernel's width over the radius of its neighbourhood, up to this many points.
 _WIDTH, _WIDTH_POINTS = 0.7, 1000
-# Beyond, the points under a kernel grow as this power of their number, so that the noise falls.
-_SMOOTHING_GROWTH = 0.4
 # Far below the noise of the estimate, and lets large sums skip distant kernels.
 _RTOL = 1e-3
 
@@ -39,7 +37,9 @@ def estimate_density(
     """A kernel on each of the survey's points."""
     n_points, n_axes = survey.points.shape
     dimension = survey.neighbours.dimension(n_axes)
-    growth = max(n_points / _WIDTH_POINTS, 1) ** (_SMOOTHING_GROWTH / dimension)
+    # The points under a kernel grow at the rate that balances its bias against its noise.
+    more_points = max(n_points / _WIDTH_POINTS, 1) ** (4 / (4 + dimension))
+    growth = more_points ** (1 / dimension)
     widths = survey.neighbours.radius() * _WIDTH * growth * bandwidth_scale
     shares = weights / weights.sum()
     return Density(survey.points, shares, widths, "gaussian", _RTOL, space.log_volume())

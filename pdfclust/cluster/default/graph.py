@@ -24,6 +24,7 @@ class Neighbours(NamedTuple):
 
     others: Ints
     distance: Floats
+    are_clumped: bool = False  # many points lie in groups smaller than a usual neighbourhood
 
     @property
     def fewest_in_group(self) -> int:
@@ -39,22 +40,6 @@ class Neighbours(NamedTuple):
         log = np.log(self.distance)
         inverse = (log[:, -1:] - log).sum(axis=1).mean() / max(log.shape[1] - 1, 1)
         return float(np.clip(1 / max(inverse, 1e-9), 1, n_axes))
-
-    def are_clumped(self) -> bool:
-        """Whether many points lie in separate groups that are smaller than a neighbourhood."""
-        if self.others.shape[1] < 2:
-            return False
-        some = self.distance[:: len(self.distance) // 1000 + 1]
-        # For points scattered at random these are exponential, all with the same mean.
-        jumps = np.diff(np.log(some), axis=1) * np.arange(1, some.shape[1])
-        return bool(np.mean(jumps.max(axis=1) > _CLUMP_JUMP * jumps.mean()) > _CLUMPED_SHARE)
-
-    def within_clumps(self) -> "Neighbours":
-        """The nearer half if the points are clumped, as the rest would tie the clumps together."""
-        k = self.fewest_in_group
-        if k >= self.others.shape[1] or not self.are_clumped():
-            return self
-        return Neighbours(self.others[:, :k].copy(), self.distance[:, :k].copy())
 
 
 class Links(NamedTuple):
@@ -92,7 +77,8 @@ class Links(NamedTuple):
 
     def crossing(self, group: Ints) -> Ints:
         """The positions of the links that join two groups."""
-        return np.flatnonzero(group[self.source] != group[self.target])
+        positions = np.empty(len(self.source), np.int64)
+        return positions[: _find_crossings(group, self.source, self.target, positions)]
 
     def lengths(self, points: Floats) -> Floats:
         lengths = np.empty(len(self.target))
@@ -109,7 +95,21 @@ def find_neighbours(points: Floats, tuning: Tuning) -> Neighbours:
     others, distance = np.empty((n_points, k), np.int64), np.empty((n_points, k))
     others[tree.order] = found[:, 1:]
     distance[tree.order] = np.sqrt(squares[:, 1:]).clip(1e-15)
-    return Neighbours(others, distance)
+    neighbours = Neighbours(others, distance)
+    if not _are_clumped(distance):
+        return neighbours
+    # The farther half would tie the clumps together.
+    k = neighbours.fewest_in_group
+    return Neighbours(others[:, :k].copy(), distance[:, :k].copy(), are_clumped=True)
+
+
+def _are_clumped(distance: Floats) -> bool:
+    if distance.shape[1] < 2:
+        return False
+    some = distance[:: len(distance) // 1000 + 1]
+    # For points scattered at random these are exponential, all with the same mean.
+    jumps = np.diff(np.log(some), axis=1) * np.arange(1, some.shape[1])
+    return bool(np.mean(jumps.max(axis=1) > _CLUMP_JUMP * jumps.mean()) > _CLUMPED_SHARE)
 
 
 def link_neighbours(neighbours: Neighbours, tuning: Tuning) -> Links:
@@ -134,12 +134,21 @@ def link_all(points: Floats, neighbours: Neighbours, tuning: Tuning) -> Links:
 
 
 def _weigh_neighbours(neighbours: Neighbours, tuning: Tuning) -> tuple[Ints, Ints, Floats]:
-    others, distance = neighbours
+    others, distance, _ = neighbours
     n_points, k = others.shape
     reach = np.minimum(distance[:, -1], tuning.link_reach * distance[:, k // 2])
     weight = np.empty((n_points, k))
     _weigh(others, distance, reach, np.full(n_points, -1), weight)
     return np.arange(n_points).repeat(k), others.ravel(), weight.ravel()
+
+
+@jit
+def _find_crossings(group: Ints, source: Ints, target: Ints, positions: Ints) -> int:
+    n_found = 0
+    for link in range(len(source)):
+        positions[n_found] = link
+        n_found += group[source[link]] != group[target[link]]
+    return n_found
 
 
 @jit

@@ -5,6 +5,7 @@ import numpy as np
 from ..._base.arrays import Floats
 from ..._base.kdtree import build_tree, nearest
 from ..._base.rows import DistinctRows
+from ..space import Space
 from .cloud import Cloud, patch_of
 from .constants import Tuning
 from .survey import Survey, take_survey
@@ -19,20 +20,26 @@ _PATCH_ROWS, _PATCH_CLUSTERS = 600, 10
 def is_crowded(survey: Survey) -> bool:
     """Whether the sample itself shows many small clusters, or the clumps that they leave."""
     has_many = survey.hierarchy.n_clusters * _POINTS_PER_CLUSTER > len(survey.points)
-    return has_many or survey.is_clumped
+    return has_many or survey.neighbours.are_clumped
 
 
 def hides_clusters(
-    values: Floats, distinct: DistinctRows, cloud: Cloud, survey: Survey, tuning: Tuning
+    values: Floats,
+    distinct: DistinctRows,
+    plainest: Cloud,
+    surveyed: Space,
+    survey: Survey,
+    tuning: Tuning,
 ) -> bool:
     """Whether a patch of the table, unthinned, has over twice the clusters that the survey sees."""
     row, _ = distinct.counted()
-    if len(row) <= len(cloud.row):
+    if len(row) <= len(plainest.row):  # a lattice, whose few distinct rows are all in the sample
         return False
-    patch = patch_of(values, row[(len(row) - _PATCH_ROWS) // 2 :][:_PATCH_ROWS], cloud)
+    patch = patch_of(values, row[(len(row) - _PATCH_ROWS) // 2 :][:_PATCH_ROWS], plainest)
     n_clusters = take_survey(patch, 0, 1.0, tuning).hierarchy.n_clusters
     if n_clusters < _PATCH_CLUSTERS:
         return False
-    found, _ = nearest(build_tree(survey.points), patch.points @ survey.whitening, 1)
+    places = surveyed.place(values[patch.row]) @ survey.whitening
+    found, _ = nearest(build_tree(survey.points), places, 1)
     n_seen = len(np.unique(survey.clusters()[found]))
     return n_clusters > 2 * n_seen

@@ -37,7 +37,9 @@ def build_tree_of_modes(
     pass_ends = _highest_passes(leaf, hierarchy, rank, neighbours)[merge]
     is_linked = pass_ends[:, 0] >= 0
     joined = np.where(is_linked[:, None], mode[pass_ends], side_peaks)
-    level = np.where(is_linked, height[pass_ends].min(axis=1), height.min() - _STEP)
+    # The stronger a split, the lower: so unlinked groups nest in the tree as they do in cuts.
+    below_all = height.min() - _STEP * (1 + np.arange(len(merge)))
+    level = np.where(is_linked, height[pass_ends].min(axis=1), below_all)
     level = np.minimum(level, height[joined].min(axis=1) - _STEP)
 
     others = falling[mode[falling] != falling]

@@ -100,7 +100,8 @@ def _merge(
                 terrain, walker, groups.of_point, own, larger, pair[_LOOSENESS], tuning
             )
             pair[_VALLEY] = valley
-            pair[_MARGIN] = math.log1p(valley) + tuning.neck_weight * neck - tuning.bar
+            clarity = math.log((1 + valley) / (1 + tuning.clear_valley))
+            pair[_MARGIN] = clarity + tuning.neck_weight * neck
             if pair[_MARGIN] > 0:
                 pair[_DELAY] = pair[_MARGIN]
                 continue

@@ -8,7 +8,7 @@ from ..._base.compiled import plain
 from ..landscape import REACH_IN_WIDTHS, Landscape
 from ..settings import DefaultSettings
 from ..space import Space
-from .cloud import Cloud, make_cloud
+from .cloud import Cloud, make_clouds
 from .consensus import find_consensus
 from .constants import TUNING
 from .estimate import depth_unit, estimate_density, weigh_points
@@ -64,13 +64,13 @@ def _survey_table(
     """Survey the smallest sample of the rows that is large enough for their clusters."""
     distinct = order_on_curve(values, weights, standard, settings.n_jobs)
     samples = draw_samples(values, distinct, standard, settings.min_cluster_size)
-    for n_enlargements, sample in enumerate(samples):
-        cloud = make_cloud(values, sample, standard, TUNING)._replace(is_crowded=n_enlargements > 0)
-        surveys = first_surveys(cloud, settings, TUNING)
+    for sample in samples:
+        clouds = make_clouds(values, sample, standard, TUNING)
+        cloud, surveys = first_surveys(clouds, settings, TUNING)
         if sample.is_last:
             break
-        if not (
-            is_crowded(surveys[0]) or hides_clusters(values, distinct, cloud, surveys[0], TUNING)
-        ):
+        if any(map(is_crowded, surveys)):
+            continue
+        if not hides_clusters(values, distinct, clouds[-1], cloud.space, surveys[0], TUNING):
             break
     return cloud, surveys + further_surveys(cloud, surveys, settings, TUNING)

@@ -31,6 +31,7 @@ class Sample(NamedTuple):
 
     row: Ints
     mass: Floats  # the sample weight that each stands for
+    is_enlarged: bool  # a smaller sample was too thin for the clusters
     is_last: bool  # no larger sample follows
 
 
@@ -51,6 +52,7 @@ def draw_samples(
     usual = min(_ALL_KEPT * max(n_observed / _GROWTH_FROM, 1) ** 0.5, USUAL_MOST)
     for_smallest = _POINTS_IN_SMALLEST * total / (min_cluster_size or total)
     wanted = min(max(usual, for_smallest), _MOST_POINTS)
+    is_enlarged = False
     while on_lattice or wanted < n_observed:
         n_picks = round(min(n_observed, wanted))
         step = total / n_picks
@@ -60,11 +62,12 @@ def draw_samples(
         if not on_lattice:
             picks, copies = np.unique(picks, return_counts=True)
         is_last = wanted >= min(n_observed, _MOST_POINTS)
-        yield Sample(row[picks], copies * step, is_last)
+        yield Sample(row[picks], copies * step, is_enlarged, is_last)
         if is_last:
             return
         wanted = min(4 * wanted, _MOST_POINTS)
-    yield Sample(row, mass, is_last=True)
+        is_enlarged = True
+    yield Sample(row, mass, is_enlarged, is_last=True)
 
 
 def _is_crowded(points: Floats) -> bool:

@@ -10,6 +10,8 @@ from .constants import Tuning
 # A stretch is empty if it is this many times the span of this many values on either side.
 # Chance does that about once in a million gaps.
 _GAP, _GAP_SIDE = 2.2, 10
+# Empty stretches count once they shorten one column by this factor more than another.
+_GAP_SLACK = 2.0
 
 
 def count_tails(points: Floats, tuning: Tuning) -> Ints:
@@ -49,14 +51,20 @@ def bend_columns(space: Space, numbers: Floats, tuning: Tuning) -> Space:
     return space._replace(centre=space.centre + origin * space.scale, bend=bend, usual=plain(usual))
 
 
-def occupied_ranges(features: Floats, n_in_tail: Ints) -> Floats:
-    """The length of each column's usual range, without the stretches that are plainly empty.
+def largest_compression(space: Space) -> float:
+    """The most that bending shortens a step, within the columns' usual ranges."""
+    return float(np.cosh(space.bend[:, None] * space.usual).max(initial=1))
+
+
+def measure_ranges(features: Floats, n_in_tail: Ints) -> tuple[Floats, Floats]:
+    """The length of each column's usual range, and the share of it that is not plainly empty.
 
     Beside the deviation, a range favours columns that hold groups over those with long tails.
     """
     ordered = _winsorised(features, n_in_tail)
     n_points = ordered.shape[1]
     length = ordered[:, -1] - ordered[:, 0]
+    occupied = np.ones(len(length))
     side = min(_GAP_SIDE, n_points // 2 - 1)
     if side >= 4:
         spans = ordered[:, side:] - ordered[:, :-side]
@@ -66,9 +74,11 @@ def occupied_ranges(features: Floats, n_in_tail: Ints) -> Floats:
         empty_share = (gaps * is_empty).sum(axis=1) / length.clip(1e-300)
         # A column that is mostly gaps is a row of groups, and the length of one is its unit.
         n_stretches = 1 + is_empty.sum(axis=1)
-        length *= (1 - empty_share).clip(1e-6) / n_stretches ** (4 * empty_share - 2).clip(0, 1)
+        occupied = (1 - empty_share).clip(1e-6) / n_stretches ** (4 * empty_share - 2).clip(0, 1)
+    # Small differences are chance, and would turn a grid into stripes.
+    occupied = (_GAP_SLACK * occupied / occupied.max()).clip(max=1)
     length = np.where(length > 0, length, np.ptp(features, axis=0))
-    return np.where(length > 0, length, 1.0)
+    return np.where(length > 0, length, 1.0), occupied
 
 
 def _winsorised(points: Floats, n_in_tail: Ints) -> Floats:

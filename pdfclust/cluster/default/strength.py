@@ -11,11 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.arrays import Floats, Ints
+from ..._base.arrays import Bools, Floats, Ints
 from .constants import Tuning
+from .walks import MOST_WALKED
 
 # A cluster's fewest points are 3, so a smaller table than this is held to the same bar.
 _SMALLEST_TABLE = 10
+# Two looks at one space seldom differ by this much in the root of their evidence.
+_BLURRING = 0.6
 
 
 class Splits(NamedTuple):
@@ -32,11 +35,23 @@ def weigh_splits(splits: Splits, n_points: int, n_axes: int, tuning: Tuning) -> 
     clarity = np.log((1 + valley) / (1 + tuning.clear_valley))
     # A count with a soft edge, so that no one border can tip it.
     clear_share = (0.5 + 2 * clarity).clip(0, 1).sum() / (len(children) + 2)
-    margin = margin + tuning.company_weight * clear_share
+    # A large group whose own borders are faint is unlike the rest of the table. With few axes,
+    # chance leaves a gap in some of those.
+    is_faint = valley < tuning.sure_valley
+    n_faint = _count_in_group(children, is_faint | (margin < 0), is_faint)
+    likeness = 1 / (1 + (n_faint / n_axes / tuning.company_borders) ** 2)
+    margin = margin + tuning.company_weight * clear_share * likeness
     margin -= (
         tuning.isolation_weight * n_axes**tuning.isolation_power * _isolation(children, clarity)
     )
     return _unless_chance(margin, splits, n_points, n_axes, tuning)
+
+
+def is_blurred(margin: Floats, earlier_margin: Floats) -> bool:
+    """Whether splits found after a change of space show much less than those found before it."""
+    # The sums vary as counts do, so their roots are compared. The 1 lets no faint split decide.
+    evidence, earlier = (math.sqrt(1 + each.clip(0).sum()) for each in (margin, earlier_margin))
+    return earlier - evidence > _BLURRING
 
 
 def _isolation(children: Ints, clarity: Floats) -> Floats:
@@ -48,6 +63,20 @@ def _isolation(children: Ints, clarity: Floats) -> Floats:
     return np.array(isolation[n_leaves:])
 
 
+def _count_in_group(children: Ints, is_weak: Bools, is_counted: Bools) -> Ints:
+    """For each merge, the counted ones in the largest group around it that weak merges make."""
+    n_leaves, pairs = len(children) + 1, children.tolist()
+    n_below = [0] * n_leaves
+    for (left, right), own in zip(pairs, is_counted.tolist(), strict=True):
+        n_below.append(n_below[left] + n_below[right] + own)
+    n_around = [0] * len(n_below)
+    for merge in np.flatnonzero(is_weak)[::-1].tolist():
+        node = n_leaves + merge
+        left, right = pairs[merge]
+        n_around[node] = n_around[left] = n_around[right] = max(n_around[node], n_below[node])
+    return np.array(n_around[n_leaves:]) * is_weak
+
+
 def _unless_chance(
     margin: Floats, splits: Splits, n_points: int, n_axes: int, tuning: Tuning
 ) -> Floats:
@@ -55,7 +84,8 @@ def _unless_chance(
     smallness = min(max(n_points, _SMALLEST_TABLE) / tuning.few_points, 1)
     needed_valley = tuning.sure_valley * math.sqrt(smallness)
     by_valley = np.log((1 + splits.valley) / (1 + needed_valley))
-    needed_margin = tuning.sure_margin / math.sqrt(n_points)
+    n_at_border = MOST_WALKED * (1 + tuning.near_ratio)  # more points add no evidence
+    needed_margin = tuning.sure_margin / math.sqrt(min(n_points, n_at_border))
 
     # Chance leaves gaps across a cluster, but only where its axes are few.
     # Company is no help here, or many small clusters would shatter a large one.

@@ -18,7 +18,7 @@ from .graph import Neighbours, find_neighbours, link_all
 from .hierarchy import Hierarchy
 from .merging import merge_fragments
 from .sample import USUAL_MOST
-from .strength import weigh_splits
+from .strength import is_blurred, weigh_splits
 from .terrain import Terrain
 from .whitening import learn_whitening
 
@@ -36,7 +36,6 @@ class Survey(NamedTuple):
     neighbours: Neighbours
     fragment: Ints
     hierarchy: Hierarchy
-    is_clumped: bool = False
 
     def clusters(self) -> Ints:
         """Each point's cluster, by this survey alone."""
@@ -50,8 +49,6 @@ def take_survey(cloud: Cloud, number: int, bandwidth_scale: float, tuning: Tunin
     whitening = learn_whitening(points, tuning, rng, cloud.is_crowded)
     points = points @ whitening
     neighbours = find_neighbours(points, tuning)
-    is_clumped = neighbours.are_clumped()
-    neighbours = neighbours.within_clumps()
     links = link_all(points, neighbours, tuning)
     scale = min(tuning.fragment_scale, len(points) / 2) * bandwidth_scale**2
     fragment = find_fragments(links, scale, rng)
@@ -62,13 +59,25 @@ def take_survey(cloud: Cloud, number: int, bandwidth_scale: float, tuning: Tunin
     )
     if hierarchy.n_clusters > 1:
         fragment = redraw_borders(terrain, links, fragment, hierarchy.cut(), tuning)
-    return Survey(whitening, points, neighbours, fragment, hierarchy, is_clumped)
+    return Survey(whitening, points, neighbours, fragment, hierarchy)
 
 
-def first_surveys(cloud: Cloud, settings: DefaultSettings, tuning: Tuning) -> list[Survey]:
-    """Two surveys; or one, of a sample that has grown past the usual to hold many clusters."""
-    n_surveys = 1 if len(cloud.row) > 1.5 * USUAL_MOST else min(2, tuning.most_surveys)
-    return _take_surveys(cloud, range(n_surveys), settings, tuning)
+def first_surveys(
+    clouds: list[Cloud], settings: DefaultSettings, tuning: Tuning
+) -> tuple[Cloud, list[Survey]]:
+    """The shaped cloud, unless it blurs what a plain one shows, and two surveys of it.
+
+    A sample that has grown past the usual, to hold many clusters, gets only one.
+    """
+    shaped, *plain = clouds
+    n_surveys = 1 if len(shaped.row) > 1.5 * USUAL_MOST else min(2, tuning.most_surveys)
+    plan = [(shaped, number) for number in range(n_surveys)] + [(cloud, 0) for cloud in plain]
+    taken = _take_surveys(plan, settings, tuning)
+    surveys, rival = taken[:n_surveys], taken[-1]
+    if plain and all(is_blurred(each.hierarchy.margin, rival.hierarchy.margin) for each in surveys):
+        plan = [(plain[0], number) for number in range(1, n_surveys)]
+        return plain[0], [rival, *_take_surveys(plan, settings, tuning)]
+    return shaped, surveys
 
 
 def further_surveys(
@@ -79,20 +88,23 @@ def further_surveys(
         return []
     n_points, n_axes = cloud.points.shape
     n_affordable = 2 * min(round(_POINTS_PER_AXIS * n_axes / n_points / 2), n_axes + 1)
-    return _take_surveys(cloud, range(2, min(n_affordable, tuning.most_surveys)), settings, tuning)
+    plan = [(cloud, number) for number in range(2, min(n_affordable, tuning.most_surveys))]
+    return _take_surveys(plan, settings, tuning)
 
 
 def _take_surveys(
-    cloud: Cloud, numbers: range, settings: DefaultSettings, tuning: Tuning
+    plan: list[tuple[Cloud, int]], settings: DefaultSettings, tuning: Tuning
 ) -> list[Survey]:
+    """For each cloud in the plan, the survey of the number beside it."""
     taken: dict[int, Survey] = {}
 
     def work(start: int, stop: int) -> None:
-        for number in numbers[start:stop]:
-            taken[number] = take_survey(cloud, number, settings.bandwidth_scale, tuning)
+        for position in range(start, stop):
+            taken[position] = take_survey(*plan[position], settings.bandwidth_scale, tuning)
 
-    run_chunks(work, len(numbers), _COST_PER_POINT * len(cloud.row), settings.n_jobs, "Surveying")
-    return [taken[number] for number in numbers]
+    n_points = max((len(cloud.row) for cloud, _ in plan), default=0)
+    run_chunks(work, len(plan), _COST_PER_POINT * n_points, settings.n_jobs, "Surveying")
+    return [taken[position] for position in range(len(plan))]
 
 
 def _agreement(one: Ints, other: Ints) -> float:

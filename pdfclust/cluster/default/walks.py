@@ -11,9 +11,9 @@ from ..._base.arrays import Floats, Ints
 from ..._base.compiled import jit
 from .terrain import Terrain
 
-# Points of the smaller group that are looked at. It bounds the time, and also the significance
-# that a slight valley can gain from more rows.
-_MOST_POINTS = 1000
+#: Points of the smaller group that are looked at. It bounds the time, and also the significance
+#: that a slight valley can gain from more rows.
+MOST_WALKED = 1000
 #: What lies this many times farther out than the median is a stray.
 STRAY = 5.0
 
@@ -54,7 +54,7 @@ def walk_border(
     for is_other in range(2):
         n_first = n_reached
         side = other if is_other else group[smaller[0]]
-        n_wanted = n_first + int(near_ratio * n_first) if is_other else _MOST_POINTS
+        n_wanted = n_first + int(near_ratio * n_first) if is_other else MOST_WALKED
         n_queued = 0
         for member in smaller:
             for link in range(start[member], start[member + 1]):

@@ -14,6 +14,7 @@ from .constants import Tuning
 from .fragments import find_fragments, renumber
 from .graph import Neighbours, find_neighbours, link_all, link_neighbours
 from .merging import merge_fragments
+from .strength import is_blurred
 from .terrain import Terrain
 from .walks import STRAY
 
@@ -21,8 +22,6 @@ from .walks import STRAY
 _LEARNING_POINTS = 1500
 # Or one point in this many, as a large sample may have been asked for to show small clusters.
 _THINNING = 6
-# A map that divides the evidence for clusters by this has blurred them.
-_BLURRING = 1.5
 
 
 class _Round(NamedTuple):
@@ -54,10 +53,9 @@ def learn_whitening(
         while True:
             some = points[np.sort(shuffled[:n_used])] @ whitening
             neighbours = find_neighbours(some, tuning)
-            if is_crowded or n_used >= n_points or not neighbours.are_clumped():
+            if is_crowded or n_used >= n_points or not neighbours.are_clumped:
                 break
             n_used *= 4  # too thin: a fragment would hold several clusters
-        neighbours = neighbours.within_clumps()
         scale = min(len(some), _LEARNING_POINTS)
         fragment = find_fragments(link_neighbours(neighbours, tuning), scale, rng)
         rounds.append(_Round(some, neighbours, fragment))
@@ -67,17 +65,16 @@ def learn_whitening(
             break
         whitening = whitening @ (directions / np.sqrt(variances)) @ directions.T
     # Around thin rings and sheets, the short directions hold only noise, and it must stay small.
-    if len(rounds) > 1 and _evidence(rounds[0], tuning) > _BLURRING * _evidence(rounds[-1], tuning):
+    if len(rounds) > 1 and is_blurred(_margins(rounds[-1], tuning), _margins(rounds[0], tuning)):
         return np.eye(n_axes)
     return whitening
 
 
-def _evidence(found: _Round, tuning: Tuning) -> float:
-    """The sum of the splits' margins, plus 1 so that no faint split decides."""
+def _margins(found: _Round, tuning: Tuning) -> Floats:
     points, neighbours, fragment = found
     links = link_all(points, neighbours, tuning)
     terrain = Terrain.of(points, np.ones(len(points)), neighbours, links, 1.0)
-    return 1 + float(merge_fragments(terrain, links, fragment, tuning).margin.clip(0).sum())
+    return merge_fragments(terrain, links, fragment, tuning).margin
 
 
 def _covariance_within(found: _Round, tuning: Tuning) -> Floats:
