@@ -48,7 +48,6 @@ RULES_OFF = {
     "Bending skewed columns": retuned(skew_onset=np.inf),
     "Ranges without their tails": retuned(tail_share=0),
     "Ranges without empty stretches": replaced("scales._GAP", 1e100),
-    "Slack for chance gaps": replaced("scales._GAP_SLACK", 1.0),
     "Jittering ties": replaced("cloud.find_cells", lambda numbers: ties.find_cells(numbers[:, :0])),
     "Spreading heavy rows": replaced("ties._ATOM_WEIGHT", 10**9),
     "Noise on categories": retuned(level_noise=0),

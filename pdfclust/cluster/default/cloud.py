@@ -20,7 +20,7 @@ _TRACE = 1e-7
 # The tests of association see at most this many points.
 _TESTED_POINTS = 4000
 # Groups that are squashed by less than this factor keep their neighbours.
-_HARMLESS_DISTORTION = 1.5
+_HARMLESS_DISTORTION = 1.2
 
 
 class Cloud(NamedTuple):

@@ -10,8 +10,6 @@ from .constants import Tuning
 # A stretch is empty if it is this many times the span of this many values on either side.
 # Chance does that about once in a million gaps.
 _GAP, _GAP_SIDE = 2.2, 10
-# Empty stretches count once they shorten one column by this factor more than another.
-_GAP_SLACK = 2.0
 
 
 def count_tails(points: Floats, tuning: Tuning) -> Ints:
@@ -75,8 +73,6 @@ def measure_ranges(features: Floats, n_in_tail: Ints) -> tuple[Floats, Floats]:
         # A column that is mostly gaps is a row of groups, and the length of one is its unit.
         n_stretches = 1 + is_empty.sum(axis=1)
         occupied = (1 - empty_share).clip(1e-6) / n_stretches ** (4 * empty_share - 2).clip(0, 1)
-    # Small differences are chance, and would turn a grid into stripes.
-    occupied = (_GAP_SLACK * occupied / occupied.max()).clip(max=1)
     length = np.where(length > 0, length, np.ptp(features, axis=0))
     return np.where(length > 0, length, 1.0), occupied
 
