@@ -20,8 +20,8 @@ _HOMES = {
     "cluster_tree": "cluster.tree",
     "PDFCluster": "cluster.estimator",
     "density_silhouette": "diagnostics.silhouette",
-    "save": "io.model",
-    "load": "io.model",
+    "save": "io.models.model",
+    "load": "io.models.model",
 }
 _SUBPACKAGES = ("datasets", "diagnostics", "io", "mixed", "plot")
 
@@ -38,8 +38,8 @@ if TYPE_CHECKING:
     from .density.kde import KDE as KDE
     from .density.vine import VineKDE as VineKDE
     from .diagnostics.silhouette import density_silhouette as density_silhouette
-    from .io.model import load as load
-    from .io.model import save as save
+    from .io.models.model import load as load
+    from .io.models.model import save as save
     from .loglinear.model import fit_loglinear as fit_loglinear
     from .loglinear.table import frequency_table as frequency_table
     from .loglinear.weights import cell_weights as cell_weights

@@ -66,7 +66,12 @@ def _table_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
         click.option("--delimiter", metavar="CHAR", help="Between cells, if not , ; | or tab."),
         click.option("--decimal", metavar="MARK", help=". or , where 1,234 or 1.234 is in doubt."),
-        click.option("--encoding", default="utf-8", metavar="NAME", help="If not UTF-8."),
+        click.option("--encoding", metavar="NAME", help="If not UTF-8, Windows-1252 or UTF-16."),
+        click.option(
+            "--quotes",
+            type=click.Choice(["enclose", "literal"]),
+            help="Whether double quotes enclose cells or are plain text, where in doubt.",
+        ),
         click.option(
             "--header-row",
             type=click.IntRange(0),
@@ -94,11 +99,11 @@ _output_option = click.option(
 @click.group(cls=_OneLineErrors, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="pdfclust")
 def main() -> None:
-    """Density-based clustering of CSV, TSV, Parquet and xlsx tables."""
+    """Density-based clustering of CSV, TSV, Parquet, Arrow and xlsx tables."""
 
 
 @main.command()
-@click.argument("table", type=_FILE)
+@click.argument("table", type=click.Path())
 @_output_option
 @click.option("--n-clusters", type=click.IntRange(1), metavar="K", help="Default: the data decide.")
 @click.option("--published", is_flag=True, help="Use the recipe of R's pdfCluster.")
@@ -163,7 +168,7 @@ def cluster(
 
 @main.command()
 @click.argument("model", type=_FILE)
-@click.argument("table", type=_FILE)
+@click.argument("table", type=click.Path())
 @_output_option
 @_table_options
 def predict(model: str, table: str, output: str, **reading: Any) -> None:

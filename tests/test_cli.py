@@ -11,26 +11,12 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from commands import BODY, FRAME, GROUP, HEADER, LINES, RNG, TEXT, N, fails, run, write, written
 from numpy.testing import assert_allclose, assert_array_equal
 
 from pdfclust import KDE, PDFCluster, load, save
-from pdfclust.cli import cluster, main
+from pdfclust.cli import cluster
 from pdfclust.datasets import olive_oil_components
-
-N = 120
-RNG, GROUP = np.random.default_rng(0), np.arange(N) % 3
-FRAME = pd.DataFrame(
-    {
-        "income": RNG.normal(900 + 2500 * GROUP, 200).round(2),
-        "balance": RNG.normal(-4 + 6 * (GROUP == 1)).round(2),
-        "city": np.array(["Zürich", "São Paulo", "Köln"])[(GROUP + (RNG.random(N) < 0.1)) % 3],
-        "zip": np.array(["01234", "00501", "90210"])[GROUP],
-        "member": (GROUP == 1) ^ (RNG.random(N) < 0.1),
-    }
-)
-TEXT = FRAME.to_csv(index=False, lineterminator="\n")
-HEADER, BODY = TEXT.split("\n", 1)
 
 
 @pytest.fixture(autouse=True)
@@ -42,31 +28,6 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def expected():
     return PDFCluster().fit(FRAME)
-
-
-def run(*arguments):
-    result = CliRunner().invoke(main, [*arguments, "-o", "out.csv"])
-    assert result.exit_code == 0, result.output
-    return " ".join(result.output.split())
-
-
-def fails(*arguments, output="out.csv"):
-    """The error of a command, which must be one line and leave the folder as it was."""
-    before = {path: path.read_bytes() for path in Path().iterdir()}
-    result = CliRunner().invoke(main, [*arguments, "-o", output])
-    assert result.exit_code in (1, 2)
-    assert result.stderr.startswith("Error: ") and result.stderr.count("\n") == 1
-    assert {path: path.read_bytes() for path in Path().iterdir()} == before
-    return result.stderr
-
-
-def written(**options):
-    return pd.read_csv("out.csv", **options)
-
-
-def write(content, name="in.csv"):
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return name
 
 
 def test_rows_labels_and_probabilities_are_those_of_the_library(expected):
@@ -98,8 +59,14 @@ SAME = {
     "colons": [FRAME.to_csv(index=False, sep=":"), "--delimiter", ":"],
     "byte-order mark": ["\ufeff" + TEXT.replace("\n", "\r\n")],
     "old Mac": [TEXT.replace("\n", "\r")],
-    "cp1252": [TEXT.encode("cp1252"), "--encoding", "cp1252"],
-    "utf-16": [TEXT.encode("utf-16"), "--encoding", "utf-16"],
+    "cp1252": [TEXT.encode("cp1252")],
+    "utf-16": [TEXT.encode("utf-16")],
+    "utf-16 without its mark": [TEXT.encode("utf-16-le")],
+    "a named encoding": [TEXT.encode("mac_roman"), "--encoding", "mac_roman"],
+    "R's write.table": [FRAME.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC)],
+    "R's row names": [FRAME.to_csv(sep="\t", index_label=False)],
+    "delimiter after the data alone": [HEADER + "\n" + BODY.replace("\n", ",\n")],
+    "NumPy's header": ["# " + TEXT],
     "blank lines": ["\n" + TEXT.replace("\n", "\n\n  \n", 3)],
     "title": ["Members, by city\n\n" + TEXT, "--header-row", "3"],
     "padded title": ['"Our\nmembers",,,,\n,,,,\n' + TEXT],
@@ -152,18 +119,20 @@ def test_workbook_sheets_and_padded_numbers():
         sheet.append(row)
         sheet.cell(sheet.max_row, 2).number_format = "00000"
     book.save("t.xlsx")
+    assert "Sheet: 'Data'; skipped 'Sheet'" in run("cluster", "t.xlsx")
+    book.copy_worksheet(sheet)
+    book.save("t.xlsx")
     assert "--sheet" in fails("cluster", "t.xlsx")
     run("cluster", "t.xlsx", "--sheet", "Data")
     assert written(dtype=str)["zip"].tolist() == ["00501"] * 3
 
 
 REFUSED = {
-    "--encoding cp1252": TEXT.encode("cp1252"),
-    "--encoding utf-16": TEXT.encode("utf-16-le"),
+    "--encoding": TEXT.replace("Köln", "東京").encode("shift_jis", "replace"),
     "is empty": "",
     "no rows below": HEADER + "\n",
     "--header-row 0": BODY,
-    "no name for column 5": "Made by,us,,,\n" + TEXT,
+    "no name for column 5": TEXT.replace("member", ""),
     "'city' more than once": TEXT.replace("zip", "city"),
     "Row 122 ('1,2') has 2 cells": TEXT + "1,2\n",
     "never closed": 'x,note\n1.5,a\n2.5,"b\n3.5,c\n4.5,d\n',
@@ -172,7 +141,7 @@ REFUSED = {
     "'x' holds '$1.50' in row 2": "x,y\n" + "$1.50,1\n$2.50,2\n" * 9,
     "--decimal . to read it as 1234, or --decimal , to read it as 1.234": "x\ty\n1,234\t5\n9\t7\n",
     "'1.234' may be a fraction": "x;y\n1.234;5\n987;7\n",
-    "Row 122 holds the totals": TEXT + f"{FRAME.income.sum()},{FRAME.balance.sum()},Total,,\n",
+    "Row 6 ('Page two') has 1 cells": "\n".join([*LINES[:5], "Page two", *LINES[5:]]),
     "No column is left": "name\nAda\nBo\nCy\n",
     "Every row has a missing value": "x,y\n1.5,\n,2.5\n",
 }
@@ -305,8 +274,9 @@ def test_the_published_recipe_and_a_number_of_clusters():
 
 def test_cells_keep_their_text_and_none_is_a_formula():
     kept = ["007", "-1.50", "+3", "-1,5e-3", "-", " a ", 'say "a,b"\nthen', "1e5", "NA", ""]
-    risky = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=A1", "-inf"]
-    frame = pd.DataFrame({"x": RNG.normal(size=16), "=note": kept + risky})
+    kept += ["-8 870,00", "-1'200.50", "-5\u00a0€"]
+    risky = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=A1", "-inf", "\uff1d1+1", "\tx", "-1 -A1"]
+    frame = pd.DataFrame({"x": np.random.default_rng(0).normal(size=22), "=note": kept + risky})
     frame.to_csv("in.csv", index=False)
     run("cluster", "in.csv", "--columns", "x")
     with open("out.csv", newline="") as stream:
@@ -324,8 +294,9 @@ def test_earlier_labels_are_kept_and_not_clustered_on(expected):
 
 
 def test_predict_reads_every_chunk_as_the_model_says(monkeypatch):
-    monkeypatch.setattr("pdfclust.io.table._CHUNK_CELLS", 1)
-    monkeypatch.setattr("pdfclust.io.formats._PARQUET_BATCH_ROWS", 10)
+    monkeypatch.setattr("pdfclust.io.tables.table._CHUNK_CELLS", 1)
+    monkeypatch.setattr("pdfclust.io.tables.columnar._BATCH_ROWS", 10)
+    monkeypatch.setattr("pdfclust.io.tables.footer._TAIL_ROWS", 10)
     frame = FRAME.assign(zip=np.array(["01", "1", "x"])[GROUP]).sort_values("zip")
     frame.to_csv("in.csv", index=False)
     run("cluster", "in.csv", "--type", "zip=nominal", "--save", "m")
@@ -352,7 +323,7 @@ def test_predict_with_models_fitted_in_python():
     write(TEXT + "1e6,0,Köln,501,True\n")
     assert "unseen" not in run("predict", "m", "in.csv")
     assert written()["cluster"].fillna(-1).tolist() == [*model.labels_, -1]
-    assert "names the column 'income'" in fails("predict", "m", write("a,b\n1,2\n"))
+    assert "names 'income', which is not" in fails("predict", "m", write("a,b\n1,2\n"))
 
     X = FRAME[["income", "balance"]]
     save(model := PDFCluster().fit(X.to_numpy()), "m")

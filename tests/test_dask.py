@@ -2,6 +2,7 @@
 
 import os
 import runpy
+from decimal import Decimal
 from pathlib import Path
 
 import dask
@@ -19,7 +20,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from pdfclust import PDFCluster, load, save
 from pdfclust.diagnostics import stability
-from pdfclust.io import fit_dask, predict_dask, priority
+from pdfclust.io import fit_dask, predict_dask
+from pdfclust.io.dask import priority
 
 RNG = np.random.default_rng(0)
 GROUP = np.repeat([0, 1, 2], [30_000, 20_000, 10_000])  # so that no partition sees them all
@@ -114,7 +116,7 @@ def test_labelling_is_lazy_and_keeps_the_cut_it_was_given():
 
 def test_bad_input_is_named():
     frame = dd.from_pandas(FRAME, npartitions=3)
-    with pytest.raises(ValueError, match=r"'count' holds a missing value .* row 5 of partition 1"):
+    with pytest.raises(ValueError, match=r"partition 1: Column 'count' holds a missing .* row 5"):
         holed = FRAME.assign(count=FRAME["count"].mask(np.arange(6000) == 2005))
         fit_dask(PDFCluster(), dd.from_pandas(holed, npartitions=3), sample_size=10)
     with pytest.raises(ValueError, match="every sample_weight is zero"):
@@ -123,8 +125,68 @@ def test_bad_input_is_named():
         fit_dask(PDFCluster(), frame, sample_weight=da.ones(6000, chunks=100))
     with pytest.raises(TypeError, match="must be a Dask"):
         fit_dask(PDFCluster(), X)
-    with pytest.raises(ValueError, match=r"lacks the columns \['b'\]"):
+    with pytest.raises(ValueError, match="names 'b', which is not among"):
         predict_dask(PDFCluster().fit(FRAME[::20]), frame.drop(columns="b"))
+
+
+SMALL = pd.DataFrame(X[::200, :2], columns=["a", "b"])
+OBJECTS = {
+    "Decimal": [Decimal(f"{value:.3f}") for value in X[::200, 2]],
+    "whole Decimal": [Decimal(int(value)) for value in X[::200, 2]],
+    "floats": pd.Series(X[::200, 2], dtype=object),
+    "flags": pd.Series(GROUP[::200] == 1, dtype=object),
+    "mixed levels": pd.Categorical(np.array([1, "1", "x"], object)[GROUP[::200]]),
+}
+
+
+@pytest.mark.parametrize("case", OBJECTS)
+@pytest.mark.parametrize("source", ["pandas", "delayed"])
+def test_columns_of_objects_are_read_as_in_memory(case, source):
+    table = SMALL.assign(c=OBJECTS[case])
+    frame = dd.from_pandas(table, npartitions=3)
+    if source == "delayed":
+        frame = dd.from_delayed([dask.delayed(table[:100]), dask.delayed(table[100:])])
+    model, expected = fit_dask(PDFCluster(), frame[frame["a"] < 99]), PDFCluster().fit(table)
+    assert model.columns_ == expected.columns_
+    assert_array_equal(model.log_density_, expected.log_density_)
+    assert_array_equal(predict_dask(model, frame).compute(), expected.labels_)
+
+
+def test_mixed_levels_that_dask_has_made_text():
+    table = pd.DataFrame({"c": np.array([1, 2.5, "x"], object)[GROUP[::200]]})
+    table["d"] = table["e"] = table["c"]
+    frame = dd.from_pandas(table, npartitions=3)
+    with pytest.raises(ValueError, match="'c' holds mixed"):
+        fit_dask(PDFCluster(), frame)
+    model = PDFCluster().fit(table.astype("category"))
+    assert model.n_clusters_ == 3
+    assert_array_equal(predict_dask(model, frame).compute(), model.labels_)
+    table = table.replace({2.5: "1"})
+    with pytest.raises(ValueError, match="'c' has levels that are equal as text"):
+        predict_dask(PDFCluster().fit(table.astype("category")), dd.from_pandas(table)).compute()
+
+
+def test_numbers_that_are_text_for_good_are_refused():
+    frame = dd.from_pandas(SMALL.assign(c=OBJECTS["Decimal"]), npartitions=3).persist()
+    with pytest.raises(ValueError, match="'c' holds numbers as text"):
+        fit_dask(PDFCluster(), frame)
+
+
+def test_categories_that_differ_by_partition():
+    table = SMALL.assign(c=GROUP[::200])
+
+    def fit(*dtypes):
+        halves = table[:150], table[150:]
+        parts = [half.astype({"c": dtype}) for half, dtype in zip(halves, dtypes, strict=True)]
+        return fit_dask(
+            PDFCluster(), dd.from_map(parts.__getitem__, [0, 1], enforce_metadata=False)
+        )
+
+    expected = PDFCluster().fit(table.astype({"c": "category"}))
+    assert fit("category", "category").columns_ == expected.columns_
+    for dtypes in [("category", int), [pd.CategoricalDtype(ordered=True)] * 2]:
+        with pytest.raises(ValueError, match="'c' has other levels"):
+            fit(*dtypes)
 
 
 def test_stability_runs_on_the_dask_backend():

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pdfclust.io import TableFile
-from pdfclust.io.cells import Spelling
-from pdfclust.io.inference import infer
-from pdfclust.io.output import write_rows
+from pdfclust.io.tables.cells import Spelling
+from pdfclust.io.tables.inference import infer
+from pdfclust.io.tables.output import write_rows
 
 RNG = np.random.default_rng(0)
 PROPERTY = settings(derandomize=True, deadline=None)
@@ -41,7 +41,9 @@ def test_a_cell_is_read_alike_in_any_company(cells, mark):
 
 @PROPERTY
 @given(
-    st.lists(st.tuples(*[st.text('ab0 é,;"\n\t')] * 2), min_size=1),
+    st.lists(
+        st.tuples(*[st.text('ab0 é,;"\n\t').map(lambda text: text.lstrip("\t"))] * 2), min_size=1
+    ),
     st.sampled_from([",", ";", "\t"]),
 )
 def test_any_text_passes_through(tmp_path_factory, rows, delimiter):
@@ -49,7 +51,7 @@ def test_any_text_passes_through(tmp_path_factory, rows, delimiter):
     rows = [[*row, "z"] for row in rows]
     with open(path, "w", encoding="utf-8", newline="") as stream:
         csv.writer(stream, delimiter=delimiter).writerows([list("abc"), *rows])
-    (chunk,) = TableFile(path, delimiter=delimiter).open().chunks
+    (chunk,) = TableFile(path, delimiter=delimiter, quotes="enclose").open().chunks
     write_rows(out := io.BytesIO(), ",", chunk.cells, np.zeros(len(rows), int), np.ones(len(rows)))
     found = csv.reader(io.StringIO(out.getvalue().decode(), newline=""))
     assert list(found) == [[*row, "0", "1"] for row in rows]

@@ -40,7 +40,7 @@ def test_rows_outside_the_limits_still_count(reach):
 
 
 def test_a_coarse_grid_keeps_the_mass():
-    (axis,), density = KDE().fit(np.r_[X[:, 0], 9999][:, None]).grid()
+    (axis,), density = KDE().fit(np.r_[X[:, 0], 9999][:, None]).grid(limits=(-20, 10_020))
     assert density.sum() * (axis[1] - axis[0]) == pytest.approx(1)
 
 
@@ -65,7 +65,7 @@ def test_columns_by_name_and_bad_requests():
     for arguments, message in [
         ((), "one or two"),
         ((["u", 0],), "different"),
-        (("z",), r"\['z'\] are not among"),
+        (("z",), "'z', which is not among"),
         (("u", 1), "n_points"),
         (("u", 50, (2, 1)), "limits"),
     ]:

@@ -5,6 +5,7 @@ import json
 import pickle
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -19,8 +20,8 @@ from sklearn.exceptions import NotFittedError
 
 import pdfclust
 from pdfclust import KDE, PDFCluster, load, save
-from pdfclust.io.archive import from_json, to_json
-from pdfclust.io.schema import CLUSTER_FIELDS
+from pdfclust.io.models.archive import from_json, to_json
+from pdfclust.io.models.schema import CLUSTER_FIELDS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 V1 = FIXTURES / "model_v1_cluster.model"
@@ -171,7 +172,7 @@ def test_foreign_and_truncated_files(content, tmp_path):
         ({"model": {"settings": {"recipe": {"set": []}}}}, "no type of this format"),
         ({"model": {"kernel": "box"}}, "no kernel"),
         ({"model": {"columns": []}}, "no columns"),
-        ({"points/mass": lambda a: a.astype(object)}, "allow_pickle"),
+        ({"points/mass": lambda a: a.astype(object)}, "type object"),
         ({"forest/first": lambda a: a.astype(float)}, "type float64"),
         ({"forest/first": np.zeros_like}, "not one tree"),
         ({"merges/seed": np.zeros_like}, "joins no two modes"),
@@ -243,3 +244,27 @@ def test_every_public_estimator_pickles(kind):
     copy = pickle.loads(pickle.dumps(model))
     method = "predict" if hasattr(model, "predict") else "score_samples"
     assert_array_equal(getattr(copy, method)(B + 0.1), getattr(model, method)(B + 0.1))
+
+
+@pytest.mark.parametrize(("level", "message"), [(9, "declares a size"), (1, "wrong shape")])
+def test_a_file_of_compressed_zeros_is_refused_unread(level, message, tmp_path):
+    save(KDE().fit([[0.0], [1.0]]), tmp_path / "small")
+    with (
+        zipfile.ZipFile(tmp_path / "small") as small,
+        zipfile.ZipFile(tmp_path / "m", "w", zipfile.ZIP_DEFLATED, compresslevel=level) as large,
+    ):
+        for name in set(small.namelist()) - {"weights.npy"}:
+            large.writestr(name, small.read(name))
+        with large.open("weights.npy", "w") as member:
+            np.save(member, np.zeros(5_000_000))
+    tracemalloc.start()
+    with pytest.raises(ValueError, match=message):
+        load(tmp_path / "m")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 5_000_000
+
+
+def test_a_model_of_equal_rows_still_loads(tmp_path):
+    save(KDE(1.0).fit(np.zeros((1000, 5000))), tmp_path / "m")
+    assert load(tmp_path / "m").centres_.shape == (1000, 5000)

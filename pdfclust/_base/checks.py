@@ -1,7 +1,9 @@
 """Input checks that every estimator and function shares."""
 
+from collections.abc import Callable
+from functools import wraps
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,29 @@ from .columns import (
     drop_unused_levels,
     encode,
 )
+from .weights import check_weights
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+def whole_fit(fit: Fit) -> Fit:
+    """Make a `fit` start afresh and, if it fails or is interrupted, leave nothing fitted."""
+
+    @wraps(fit)
+    def guarded(estimator: Any, *args: Any, **kwargs: Any) -> Any:
+        _forget_fit(estimator)
+        try:
+            return fit(estimator, *args, **kwargs)
+        except BaseException:
+            _forget_fit(estimator)
+            raise
+
+    return cast(Fit, guarded)
+
+
+def _forget_fit(estimator: Any) -> None:
+    for name in [name for name in vars(estimator) if name.endswith("_")]:
+        delattr(estimator, name)
 
 
 def check_table(
@@ -56,26 +81,6 @@ def check_query_rows(estimator: Any, X: Any) -> Floats:
             )
     validate_data(estimator, table, skip_check_array=True, reset=False)
     return encode(table, estimator.columns_)
-
-
-def check_weights(sample_weight: Any, n_rows: int) -> Floats:
-    """Return one finite, non-negative weight per row, as a new array."""
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weights = np.array(np.asarray(sample_weight), dtype=np.float64)
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n_rows} rows.")
-    wrong = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
-    if len(wrong):
-        raise ValueError(
-            f"sample_weight must be finite and not negative, but is {weights[wrong[0]]} at row "
-            f"{wrong[0]}."
-        )
-    if not weights.any():
-        raise ValueError("Every sample_weight is zero: at least one weight must be positive.")
-    return weights
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:

@@ -1,7 +1,7 @@
 """Column types, and the coding of a user's table as a float array."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Literal, get_args
 
@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 
 from .arrays import Floats
 from .compiled import plain
+from .lookup import find_columns
 
 Kind = Literal["continuous", "integer", "boolean", "ordered", "nominal"]
 DiscreteFeatures = str | Iterable[Any] | Mapping[Any, Any] | None
@@ -27,6 +28,11 @@ class Column:
     name: str
     kind: Kind = "continuous"
     levels: tuple[Any, ...] | None = None
+    is_numbered: bool = field(default=False, repr=False)  # its label is an integer, not text
+
+    @property
+    def label(self) -> str | int:
+        return int(self.name) if self.is_numbered else self.name
 
     @property
     def is_discrete(self) -> bool:
@@ -73,10 +79,18 @@ def describe_columns(
     for position, label in enumerate(labels):
         name, wanted = str(label), declared.get(position, "from_dtype")
         if wanted == "continuous" or (wanted == "from_dtype" and not is_frame):
-            columns.append(Column(name))
+            column = Column(name)
         else:
-            columns.append(_describe(name, _column(table, position), wanted))
+            column = _describe(name, _column(table, position), wanted)
+        is_numbered = isinstance(label, Integral) and not isinstance(label, bool)
+        columns.append(replace(column, is_numbered=True) if is_numbered else column)
     return tuple(columns)
+
+
+def positions_of(keys: Any, columns: Sequence[Column], asker: str) -> list[int]:
+    """The positions of one or several of the described columns."""
+    keys = [keys] if np.isscalar(keys) else keys
+    return find_columns(keys, [column.label for column in columns], asker)
 
 
 def encode(table: pd.DataFrame | np.ndarray, columns: tuple[Column, ...]) -> Floats:
@@ -147,27 +161,21 @@ def _declared_kinds(discrete_features: Any, labels: list[Any]) -> dict[int, Any]
             )
         return {}
     if isinstance(discrete_features, Mapping):
-        return {
-            _position(key, labels): kind if isinstance(kind, str) else list(kind)
-            for key, kind in discrete_features.items()
-        }
+        positions = find_columns(discrete_features, labels, "discrete_features")
+        kinds = [
+            kind if isinstance(kind, str) else list(kind) for kind in discrete_features.values()
+        ]
+        return dict(zip(positions, kinds, strict=True))
     keys = [] if discrete_features is None else list(discrete_features)
     if keys and all(isinstance(key, bool | np.bool_) for key in keys):
         if len(keys) != len(labels):
             raise ValueError(
                 f"The discrete_features mask has {len(keys)} entries for {len(labels)} columns."
             )
-        keys = list(np.flatnonzero(keys))
-    named = {_position(key, labels) for key in keys}
+        named = set(np.flatnonzero(keys).tolist())
+    else:
+        named = set(find_columns(keys, labels, "discrete_features"))
     return {j: "discrete" if j in named else "continuous" for j in range(len(labels))}
-
-
-def _position(key: Any, labels: list[Any]) -> int:
-    if key in labels:
-        return labels.index(key)
-    if isinstance(key, Integral) and -len(labels) <= int(key) < len(labels):
-        return int(key) % len(labels)
-    raise ValueError(f"discrete_features names {key!r}, which is not among the columns {labels}.")
 
 
 def _describe(name: str, series: pd.Series, wanted: Any) -> Column:

@@ -7,11 +7,13 @@ files names them with `jit_calling`. Every array layout compiles anew: pass `pla
 import inspect
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -20,12 +22,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 
+class _OptionalCache(FunctionCache):
+    """A cache whose failure to write, as on a full disk, costs only the next process's time."""
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except OSError:
+            with suppress(OSError):
+                self.flush()  # the index, written first, may name code of an older source
+
+
 def _compile(function: Function, **options: Any) -> Function:
     options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # nowhere to write a cache, as in a read-only install
-        return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # nowhere to write a cache, as in a read-only install
+        compiled._cache = _OptionalCache(function)
+    return cast(Function, compiled)
 
 
 def jit(function: Function) -> Function:

@@ -15,8 +15,8 @@ def deviation(values: Floats, weights: Floats) -> Floats:
     reach = np.abs(shifted).max(axis=0)
     shifted /= np.where(reach > 0, reach, 1)  # squares of very large or small units stay finite
     shifted -= weights @ shifted / total
-    # Weights that sum to less than 2 are shares, not counts: there is no row to subtract.
-    return reach * np.sqrt(weights @ shifted**2 / (total - 1 if total >= 2 else total))
+    # Shares have no row to subtract.
+    return reach * np.sqrt(weights @ shifted**2 / max(total - 1, min(total, 1)))
 
 
 def quantiles(column: Floats, weights: Floats, fractions: ArrayLike) -> Floats:

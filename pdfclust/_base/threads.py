@@ -4,9 +4,11 @@ A pool per call survives forks and concurrent callers, which numba's `prange` do
 """
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from numbers import Integral
+from threading import Thread
+from typing import TypeVar
 
 from joblib import cpu_count
 
@@ -16,6 +18,8 @@ from .progress import progress
 _CHUNK_COST = 20_000_000
 # Below about 2 ms of work, starting threads costs more than it saves.
 _THREADED_COST = 12_000_000
+
+Result = TypeVar("Result")
 
 _usable_cores = cache(cpu_count)
 
@@ -54,3 +58,20 @@ def run_chunks(
             future.result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def interruptible(call: Callable[[], Result]) -> Result:
+    """Wait for a long library call in a way that Ctrl-C ends. The call then runs out unheeded."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    thread = Thread(target=run, daemon=True)  # a pool's thread would hold up the exit
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.2)  # on Windows, a wait without a limit ignores Ctrl-C
+    return future.result()

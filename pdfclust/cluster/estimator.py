@@ -8,7 +8,13 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.arrays import Bools, Floats, Ints
-from .._base.checks import check_choice, check_number, check_query_rows, check_training_rows
+from .._base.checks import (
+    check_choice,
+    check_number,
+    check_query_rows,
+    check_training_rows,
+    whole_fit,
+)
 from .._base.columns import Column, DiscreteFeatures, decode
 from .._base.compiled import plain
 from .._base.threads import thread_count
@@ -190,6 +196,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         """
         return cls(**{"recipe": "published", "interaction_order": interaction_order, **overrides})
 
+    @whole_fit
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the clusters.
 
@@ -201,8 +208,6 @@ class PDFCluster(ClusterMixin, BaseEstimator):
             How many times each row counts.
         """
         self._check_settings()
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)  # a fit that fails must not leave a mix of old and new
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
         self._landscape = landscape = self._run_recipe(values, weights)
         point, remoteness = allocation.locate(landscape, values, self.n_jobs)

@@ -15,6 +15,12 @@ _MOST_SUGGESTIONS = 3
 _LEAST_GAIN = 0.02
 
 
+class TooFewModes(ValueError):
+    """More clusters were asked for than the tree has."""
+
+    n_modes: int  # of the required size
+
+
 def choose_seeds(
     modes: Modes, n_clusters: int | None, large_enough: Callable[[Ints], bool]
 ) -> Ints:
@@ -28,12 +34,14 @@ def choose_seeds(
         if len(chosen) < wanted and large_enough(np.append(chosen, seed)):
             chosen = np.append(chosen, seed)
     if n_clusters is not None and len(chosen) < n_clusters:
-        raise ValueError(
+        error = TooFewModes(
             f"n_clusters={n_clusters}, but the density has only {len(chosen)} "
             f"mode{'s' if len(chosen) > 1 else ''}"
             + (" of the required size" if len(chosen) < len(candidates) else "")
             + ". Ask for fewer clusters, or lower bandwidth_scale or min_cluster_size."
         )
+        error.n_modes = len(chosen)
+        raise error
     return chosen
 
 

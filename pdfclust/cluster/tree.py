@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base.arrays import Floats, Ints
-from .._base.checks import check_number, check_weights
+from .._base.checks import check_number
+from .._base.weights import check_weights
 from .landscape import Modes
 from .persistence import find_modes, grid_levels
 from .sweep import Merges, join_at, spanning_forest

@@ -7,27 +7,45 @@ import numpy as np
 from .._base.arrays import Floats
 from .._base.moments import deviation, robust_spread
 from .._base.rows import distinct_rows
+from .._base.weights import as_frequencies, effective_size, heavy_weight, light_weight
 
 # Gaussian kernels this many steps wide, on a lattice, ripple by under 0.2%: no mode per value.
 _LATTICE_STEPS = 0.6
-# The weight at this quantile counts as one observation; lower would let a stray weight decide.
-_UNIT_WEIGHT_QUANTILE = 0.1
 
 
 def normal_reference(values: Floats, weights: Floats) -> Floats:
     """The bandwidths that are best for normal data (R's `h.norm`); 0 for a constant column."""
-    # Frequencies sum to at least their effective size, so that applies to shares alone.
-    size = max(weights.sum(), effective_size(weights))
-    return deviation(values, weights) * normal_factor(size, values.shape[1])
+    counts = as_frequencies(weights)
+    return deviation(values, counts) * normal_factor(counts.sum(), values.shape[1])
 
 
 def robust_reference(values: Floats, weights: Floats) -> Floats:
     """The normal reference, made safe against outliers, rounding and the scale of the weights."""
-    most = np.inf if is_whole(weights) else effective_size(weights)
-    values, weights = distinct_rows(values, weights)
-    counts = as_counts(weights)
-    rule = robust_spread(values, counts) * normal_factor(min(counts.sum(), most), values.shape[1])
+    values, counts = as_observations(values, weights)
+    rule = robust_spread(values, counts) * normal_factor(counts.sum(), values.shape[1])
     return np.maximum(rule, lattice_floor(values))
+
+
+def as_observations(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The distinct rows, with weights that sum to the independent observations among them.
+
+    Copies of a row are separate observations as far as rounding explains them. Beyond that,
+    uneven weights count as fewer rows.
+    """
+    values, mass = distinct_rows(values, as_frequencies(weights))
+    counts = mass / max(light_weight(mass), 1)
+    if counts.min() == counts.max():
+        return values, counts
+    n_apart = effective_size(np.minimum(counts, heavy_weight(counts)))
+    n_observed = n_apart * (1 + tie_chance(values, counts) * counts.sum())
+    return values, counts * min(n_observed / counts.sum(), 1)
+
+
+def tie_chance(values: Floats, weights: Floats) -> float:
+    """The chance that rounding makes two rows equal, were they normal."""
+    width = np.sqrt(2 * np.pi) * robust_spread(values, weights)
+    varies = width > 0
+    return float(np.minimum(smallest_steps(values[:, varies]) / width[varies], 1).prod())
 
 
 def check_bandwidth(bandwidth: Any, n_columns: int, rules: tuple[str, ...]) -> Floats:
@@ -62,27 +80,3 @@ def smallest_steps(values: Floats) -> Floats:
 def adaptive_factors(log_pilot: Floats, weights: Floats, alpha: float) -> Floats:
     """Silverman's factors: the pilot density over its geometric mean, to the power -alpha."""
     return np.exp(-alpha * (log_pilot - np.average(log_pilot, weights=weights)))
-
-
-def effective_size(weights: Floats) -> float:
-    """Kish's number of equally weighted rows that would give a mean as precise."""
-    shares = weights / weights.sum()
-    return float(1 / (shares @ shares))
-
-
-def is_whole(numbers: Floats) -> bool:
-    """Whether all are integers."""
-    return bool((numbers == np.rint(numbers)).all())
-
-
-def as_frequencies(weights: Floats) -> Floats:
-    """Whole weights as they are; others, whose scale means nothing, with a mean of 1."""
-    return weights if is_whole(weights) else weights / weights[weights > 0].mean()
-
-
-def as_counts(weights: Floats) -> Floats:
-    """Rescale the weights of distinct rows so that a light row counts once.
-
-    Survey weights that sum to millions then do not pass for millions of observations.
-    """
-    return weights / np.quantile(weights, _UNIT_WEIGHT_QUANTILE, method="lower")

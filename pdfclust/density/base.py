@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 
 from .._base.arrays import Bools, Floats
-from .._base.checks import check_query_rows, check_weights
+from .._base.checks import check_query_rows
 from .._base.columns import Column
+from .._base.weights import check_weights
 
 
 class DensityEstimator(DensityMixin, BaseEstimator):

@@ -8,13 +8,8 @@ import numpy as np
 from .._base.arrays import Bools, Floats, Ints
 from .._base.moments import quantiles, robust_spread
 from .._base.rows import distinct_rows
-from .bandwidth import (
-    as_counts,
-    as_frequencies,
-    lattice_floor,
-    normal_factor,
-    smallest_steps,
-)
+from .._base.weights import as_frequencies, heavy_weight
+from .bandwidth import lattice_floor, normal_factor, tie_chance
 from .kernels import visit_shares
 
 # Larger samples are thinned to these sizes, which caps a search at a few seconds.
@@ -45,6 +40,7 @@ class Folds(NamedTuple):
     weights: Floats
     held_out: Ints  # the rows to predict
     kept: Floats  # the fraction of each one's weight that stays in while it is predicted
+    votes: Floats  # the weight of each one's score
     size: float  # the number of observations that these rows stand for
     thinning: float  # the fraction of the distinct rows that is here
 
@@ -56,20 +52,22 @@ def make_folds(values: Floats, weights: Floats, is_discrete: Bools) -> Folds:
     as far as rounding explains them, which for discrete columns is always.
     """
     values, weights = distinct_rows(values, as_frequencies(weights))
-    width = np.sqrt(2 * np.pi) * robust_spread(values, weights)
-    rounded = ~is_discrete & (width > 0)
-    tie_chance = np.minimum(smallest_steps(values[:, rounded]) / width[rounded], 1).prod()
-    copies = np.clip(weights - 1, 0, tie_chance * weights.sum())
+    chance_copies = tie_chance(values[:, ~is_discrete], weights) * weights.sum()
+    copies = np.clip(weights - 1, 0, chance_copies)
+    ordinary = max(heavy_weight(weights), 1 + chance_copies)
     n_distinct, rows = len(values), _spread_rows(len(values), _MAX_CENTRES)
     values, weights, copies = values[rows], weights[rows], copies[rows]
     held_out = _spread_rows(len(values), _MAX_HELD_OUT)
     kept = (copies / weights)[held_out]
-    return Folds(values, weights, held_out, kept, (1 + copies).sum(), len(values) / n_distinct)
+    # No other row predicts an atom, so its copies would outvote the rest for the widest kernel.
+    votes = np.minimum(weights, ordinary * (ordinary / weights))[held_out]
+    thinning = len(values) / n_distinct
+    return Folds(values, weights, held_out, kept, votes, (1 + copies).sum(), thinning)
 
 
 def start_bandwidth(folds: Folds) -> Floats:
     """The robust normal reference; 1 for a constant column, where any value does."""
-    spread = robust_spread(folds.values, as_counts(folds.weights))
+    spread = robust_spread(folds.values, folds.weights)
     return np.where(spread > 0, spread * normal_factor(folds.size, len(spread)), 1.0)
 
 
@@ -98,8 +96,8 @@ def held_out_sums(
 
 def without_outliers(log_likelihood: Criterion, folds: Folds, start: Floats) -> Criterion:
     """Put a soft floor under the likelihoods, so that a remote row cannot widen the kernels."""
-    scores, weights = log_likelihood(np.log(start))[0], folds.weights[folds.held_out]
-    low, high = quantiles(scores, weights, [0.25, 0.75])
+    scores, _ = log_likelihood(np.log(start))
+    low, high = quantiles(scores, folds.votes, [0.25, 0.75])
     floor = low - _OUTLIER_IQRS * (high - low) - _OUTLIER_MARGIN - _MARGIN_PER_ROW * len(scores)
 
     def floored(log_bandwidth: Floats) -> tuple[Floats, Floats]:
@@ -116,7 +114,7 @@ def maximise(
     """Climb from `start` to the bandwidths, within bounds, of the best mean log likelihood."""
     from scipy.optimize import minimize
 
-    shares = folds.weights[folds.held_out] / folds.weights[folds.held_out].sum()
+    shares = folds.votes / folds.votes.sum()
     centre, stiffness = np.log(start), 1 / (folds.size * _PRIOR_DEVIATION**2)
 
     def loss(move: Floats) -> tuple[float, Floats]:

@@ -14,6 +14,10 @@ from .kernels import KERNELS, Kernel, log_kernel_sum
 _FACTOR_RATIO = 1.1
 # A grid that zooms in needs bins beyond its limits. Past this many, an exact sum is quicker.
 _MAX_BINS = 2**22
+# Remote rows are left off a grid if the others hold this share of the weight.
+_BULK_SHARE = 0.95
+# A grid that is refined unasked stops at this size, which takes a tenth of a second.
+_MOST_POINTS = 2**20
 
 
 class DensityGrid(NamedTuple):
@@ -54,6 +58,26 @@ def check_fractions(probabilities: ArrayLike) -> Floats:
     if not ((fractions >= 0) & (fractions <= 1)).all():
         raise ValueError(f"Probabilities must be from 0 to 1, not {probabilities!r}.")
     return fractions
+
+
+def usual_limits(centres: Floats, weights: Floats, resolved: Floats) -> Floats:
+    """Each column's range, without a few remote rows if those stretch it past `resolved`."""
+    limits = np.array([(column.min(), column.max()) for column in centres.T])
+    for position in np.flatnonzero(np.ptp(limits, axis=1) > resolved):
+        order = np.argsort(centres[:, position])
+        rising, reached = centres[order, position], np.r_[0, np.cumsum(weights[order])]
+        stop = np.searchsorted(rising, rising + resolved[position] / 2, side="right")
+        held = reached[stop] - reached[:-1]
+        start = held.argmax()
+        if held[start] >= _BULK_SHARE * reached[-1]:
+            limits[position] = rising[start], rising[stop[start] - 1]
+    return limits
+
+
+def enough_points(usual: Ints, n_bandwidths: Floats) -> Ints:
+    """The usual points per axis, or two per bandwidth where those are under one, within a cap."""
+    wanted = np.where(n_bandwidths > usual, 2 * n_bandwidths, usual)
+    return np.minimum(wanted, _MOST_POINTS ** (1 / len(usual))).astype(np.int64)
 
 
 def grid_density(

@@ -8,14 +8,16 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.arrays import Floats
-from .._base.checks import check_choice, check_number, check_training_rows
+from .._base.checks import check_choice, check_number, check_training_rows, whole_fit
+from .._base.columns import positions_of
+from .._base.rounding import without_float_noise
 from .._base.seeds import as_generator
 from ..loglinear.grid import bins_by_position
 from ..loglinear.weights import has_useful_table, shifted_grid_weights
 from .bandwidth import adaptive_factors, check_bandwidth, normal_reference, robust_reference
 from .base import DensityEstimator, varying_columns
 from .cross_validation import likelihood_bandwidth
-from .grid import DensityGrid, check_fractions, grid_density
+from .grid import DensityGrid, check_fractions, enough_points, grid_density, usual_limits
 from .kernels import KERNELS, log_kernel_sum
 
 _RULES = ("auto", "normal_reference", "cv")
@@ -114,6 +116,7 @@ class KDE(DensityEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @whole_fit
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Choose the bandwidths and the weights of the rows.
 
@@ -211,16 +214,16 @@ class KDE(DensityEstimator):
         """The marginal density of one or two columns on a regular grid, for plots.
 
         The rows are binned, so time is linear in their number. The result is close to exact while
-        the grid's step is below half a bandwidth; if remote rows stretch the grid, give `limits`.
+        the grid's step is below half a bandwidth.
 
         Parameters
         ----------
         columns : name or position, or one or two of them, optional
             All columns by default.
         n_points : int or one per column, optional
-            1024 for one column and 256 for two by default.
+            By default 1024 for one column and 256 for two, or more if those are too coarse.
         limits : array-like of shape (n_chosen, 2), optional
-            The ends of each axis; by default a little beyond the data.
+            The ends of each axis; by default a little beyond the data, less a few remote rows.
 
         Returns
         -------
@@ -241,17 +244,19 @@ class KDE(DensityEstimator):
         sizes = np.asarray(_GRID_POINTS[len(chosen)] if n_points is None else n_points)
         if sizes.dtype.kind not in "iu" or sizes.size not in (1, len(chosen)) or sizes.min() < 2:
             raise ValueError(f"n_points must be integers of at least 2, not {n_points!r}.")
+        sizes = np.full(len(chosen), sizes, dtype=np.int64)
         bandwidth, shape = self.bandwidth_[chosen], KERNELS[self.kernel]
         if limits is None:
             margin = min(_GRID_MARGIN / shape.width, shape.reach) * bandwidth
-            ends = np.array([(column.min(), column.max()) for column in centres.T])
-            ends += np.outer(margin, [-1, 1])
+            resolved = (sizes - 1) * bandwidth / shape.width
+            ends = usual_limits(centres, self.weights_, resolved) + np.outer(margin, [-1, 1])
+            if n_points is None:
+                sizes = enough_points(sizes, np.ptp(ends, axis=1) * shape.width / bandwidth)
         else:
             ends = np.array(limits, dtype=np.float64, ndmin=2)
             is_valid = ends.shape == (len(chosen), 2) and np.isfinite(ends).all()
             if not (is_valid and (ends[:, 0] < ends[:, 1]).all()):
                 raise ValueError(f"limits must be one (low, high) per column, not {limits!r}.")
-        sizes = np.full(len(chosen), sizes, dtype=np.int64)
         return grid_density(
             centres, self.weights_, bandwidth, self.factors_, self.kernel, ends, sizes
         )
@@ -271,6 +276,7 @@ class KDE(DensityEstimator):
     def _choose_bandwidth(self, values: Floats, weights: Floats) -> Floats:
         if not (isinstance(self.bandwidth, str) and self.bandwidth in _RULES):
             return check_bandwidth(self.bandwidth, values.shape[1], _RULES)
+        values = without_float_noise(values)
         varies = varying_columns(values, self.columns_, " Give the bandwidth as a number.")
         values = values if varies.all() else values[:, varies]
         bandwidth, width = np.ones(len(varies)), KERNELS[self.kernel].width
@@ -293,13 +299,8 @@ class KDE(DensityEstimator):
         return _AUTO_ORDER if has_useful_table(values, weights, _AUTO_ORDER) else None
 
     def _grid_columns(self, columns: Any) -> list[int]:
-        names = [column.name for column in self.columns_]
-        keys = names if columns is None else [columns] if np.isscalar(columns) else list(columns)
-        position_of = {key: j for j, name in enumerate(names) for key in (name, j, j - len(names))}
-        unknown = [key for key in keys if key not in position_of]
-        if unknown:
-            raise ValueError(f"{unknown} are not among the columns {names}.")
-        chosen = [position_of[key] for key in keys]
+        keys = [column.label for column in self.columns_] if columns is None else columns
+        chosen = positions_of(keys, self.columns_, "columns")
         if len(chosen) not in _GRID_POINTS or len(set(chosen)) < len(chosen):
             raise ValueError(f"A grid takes one or two different columns, not {keys}.")
         return chosen

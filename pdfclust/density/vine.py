@@ -10,13 +10,14 @@ from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.arrays import Floats
-from .._base.checks import check_number, check_training_rows
+from .._base.checks import check_number, check_training_rows, whole_fit
 from .._base.compiled import jit_vectorised, plain
 from .._base.moments import deviation, quantiles
-from .._base.rows import distinct_rows
+from .._base.rounding import without_float_noise
 from .._base.seeds import as_generator
 from .._base.threads import run_chunks, thread_count
-from .bandwidth import as_counts, effective_size
+from .._base.weights import effective_size
+from .bandwidth import as_observations
 from .base import DensityEstimator, varying_columns
 from .kernels import KERNELS
 from .margin import fit_margin
@@ -103,6 +104,7 @@ class VineKDE(DensityEstimator):
         self.bandwidth_scale = bandwidth_scale
         self.n_jobs = n_jobs
 
+    @whole_fit
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the margins, then the vine.
 
@@ -125,8 +127,7 @@ class VineKDE(DensityEstimator):
                 f"VineKDE takes up to {MAX_COLUMNS} columns, not {values.shape[1]}: it models "
                 "every pair. Choose fewer columns, or use KDE."
             )
-        values, weights = distinct_rows(values, weights)
-        counts = as_counts(weights)
+        values, counts = as_observations(without_float_noise(values), weights)
         self.varies_ = varying_columns(values, self.columns_)
         self.origin_ = np.array([quantiles(column, counts, 0.5) for column in values.T])
         centred = (values - self.origin_)[:, self.varies_]

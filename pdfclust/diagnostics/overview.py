@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.checks import check_weights
+from .._base.weights import check_weights
 from ..cluster.estimator import PDFCluster
 
 

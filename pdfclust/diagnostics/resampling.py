@@ -9,9 +9,11 @@ from scipy.sparse import coo_array
 from sklearn.base import clone
 
 from .._base.arrays import Floats, Ints
-from .._base.checks import check_number, check_query_rows, check_weights
+from .._base.checks import check_number, check_query_rows
 from .._base.seeds import as_generator
+from .._base.weights import check_weights
 from ..cluster.estimator import PDFCluster
+from ..cluster.selection import TooFewModes
 
 # The customary Jaccard overlap from which a cluster counts as found again.
 _RECOVERED = 0.75
@@ -92,8 +94,11 @@ def _refit(
     half, counted = weights.copy(), np.flatnonzero(weights)
     half[np.random.default_rng(seed).permutation(counted)[: len(counted) // 2]] = 0
     refit = clone(template).set_params(n_clusters=None).fit(X, sample_weight=half)
-    if template.n_clusters is not None:  # half the rows may have fewer modes than were asked for
-        refit.cut(min(template.n_clusters, len(refit.mode_strengths_)))
+    if template.n_clusters is not None:
+        try:
+            refit.cut(template.n_clusters)
+        except TooFewModes as error:  # as half the rows may have
+            refit.cut(error.n_modes)
     shape = (n_clusters + 1, refit.n_clusters_ + 1)
     shared = coo_array((weights, (labels + 1, refit.labels_ + 1)), shape).toarray()
     union = shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared

@@ -7,7 +7,9 @@ import numpy as np
 from .._base.arrays import Floats
 from .._base.checks import check_table
 from .._base.columns import DiscreteFeatures
-from ..density.bandwidth import as_frequencies, normal_reference
+from .._base.rows import DistinctRows
+from .._base.weights import as_frequencies, light_weight
+from ..density.bandwidth import normal_reference
 from ..density.kernels import KERNELS, log_kernel_sum
 from .labelling import check_labels, members
 from .points import standard_points, thin
@@ -71,6 +73,7 @@ def density_silhouette(
             f"{len(clusters):,} is past the limit of {_MOST_PAIRS:.0e}. Use a sample of the rows."
         )
     weights = as_frequencies(weights[rows])
+    weights = weights / max(light_weight(DistinctRows.find(values[rows], weights).mass), 1)
     points = standard_points(values[rows], columns, weights)
     if len(clusters) == 1 or not points.size:
         silhouette[rows] = 0

@@ -5,14 +5,14 @@ from typing import Any
 
 # Names load on first use, so that saving a model imports neither Arrow's readers nor Dask.
 _HOMES = {
-    "save": "model",
-    "load": "model",
-    "load_metadata": "model",
-    "TableFile": "table",
-    "cluster_file": "commands",
-    "predict_file": "commands",
-    "fit_dask": "partitioned",
-    "predict_dask": "partitioned",
+    "save": "models.model",
+    "load": "models.model",
+    "load_metadata": "models.model",
+    "TableFile": "tables.table",
+    "cluster_file": "tables.commands",
+    "predict_file": "tables.commands",
+    "fit_dask": "dask.partitioned",
+    "predict_dask": "dask.partitioned",
 }
 
 __all__ = list(_HOMES)

@@ -3,35 +3,59 @@
 import os
 import secrets
 import shutil
+import signal
+import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 FilePath = str | os.PathLike[str]
 
 
 @contextmanager
-def whole_file(path: FilePath) -> Iterator[BinaryIO]:
-    """Write to a draft beside `path`, which takes its place only if the block succeeds."""
+def whole_file(path: FilePath) -> Iterator[Path]:
+    """Yield an empty draft beside `path`, which takes its place only if the block succeeds."""
     target = _check_target(path)
     draft = target.with_name(f".pdfclust-{secrets.token_hex(6)}.part")
+    with _unwinding_when_killed():
+        try:
+            with open(draft, "xb") as stream:
+                if target.exists():
+                    shutil.copymode(target, draft)  # a private file stays private
+                yield draft
+                os.fsync(stream.fileno())
+            os.replace(draft, target)
+        except OSError as error:
+            if error.errno is None:  # it has been explained
+                raise
+            raise type(error)(f"Cannot write {path}: {os.strerror(error.errno)}.") from error
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _unwinding_when_killed() -> Iterator[None]:
+    """Turn the signals that would end the process on the spot into an exit that cleans up."""
+    is_main = threading.current_thread() is threading.main_thread()
+    signals = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    taken = [number for number in signals if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
-        with open(draft, "xb") as stream:
-            if target.exists():
-                shutil.copymode(target, draft)  # a private file stays private
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(draft, target)
+        yield
     finally:
-        draft.unlink(missing_ok=True)
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def check_outputs(outputs: Sequence[FilePath], inputs: Sequence[FilePath]) -> None:
     """Raise if an output cannot be written, or is an input or another output under any name."""
     for number, output in enumerate(outputs):
         _check_target(output)
+        for folder in inputs:
+            if Path(folder).resolve() in Path(output).resolve().parents:
+                raise ValueError(f"{output} lies in the input folder {folder}. Write it elsewhere.")
         for role, others in (("the input", inputs), ("the output", outputs[:number])):
             for other in others:
                 if _is_same_file(output, other):

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.arrays import Bools, Floats, Ints
 from .._base.checks import check_number
-from .._base.columns import Column
+from .._base.columns import Column, positions_of
 from .._base.compiled import jit
 from .._base.moments import deviation, quantiles
 from .._base.rows import group_rows
@@ -63,11 +63,8 @@ def bins_by_position(bins: Bins, columns: Sequence[Column]) -> Bins:
     """Turn a mapping from column names to bins into a list with one entry per column."""
     if not isinstance(bins, Mapping):
         return bins
-    names, by_name = [column.name for column in columns], {str(k): v for k, v in bins.items()}
-    unknown = [name for name in by_name if name not in names]
-    if unknown:
-        raise ValueError(f"bins names {unknown}, which are not among the columns {names}.")
-    return [by_name.get(name) for name in names]
+    by_position = dict(zip(positions_of(bins, columns, "bins"), bins.values(), strict=True))
+    return [by_position.get(position) for position in range(len(columns))]
 
 
 def plan_axes(

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._base.arrays import Floats
-from .._base.checks import check_query_rows, check_training_rows
+from .._base.checks import check_query_rows, check_training_rows, whole_fit
 from .._base.columns import Column, DiscreteFeatures
 from .conditional import ConditionalEstimator, check_response
 from .lattice import neighbour_weight
@@ -69,6 +69,7 @@ class DensityClassifier(ClassifierMixin, ConditionalEstimator):
         self.n_jitters = n_jitters
         self.n_jobs = n_jobs
 
+    @whole_fit
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the joint density.
 

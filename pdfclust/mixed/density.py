@@ -8,8 +8,9 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base.arrays import Floats
-from .._base.checks import check_training_rows
+from .._base.checks import check_training_rows, whole_fit
 from .._base.columns import DiscreteFeatures
+from .._base.rounding import without_float_noise
 from .._base.seeds import as_generator
 from ..density.base import DensityEstimator, varying_columns
 from .dummies import dummy_code
@@ -82,6 +83,7 @@ class JitteredDensity(DensityEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @whole_fit
     def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the estimate.
 
@@ -99,7 +101,7 @@ class JitteredDensity(DensityEstimator):
         check_jitter_settings(self)
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
         if self.estimator is None:
-            varying_columns(values[weights > 0], self.columns_)
+            varying_columns(without_float_noise(values[weights > 0]), self.columns_)
             self.kernel_ = fit_lattice_kernel(
                 values, self.columns_, weights, conditional=False, n_jobs=self.n_jobs
             )

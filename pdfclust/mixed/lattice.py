@@ -10,6 +10,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.columns import Column
+from .._base.rounding import without_float_noise
 from .._base.rows import distinct_rows
 from ..density import cross_validation as cv
 from ..density.bandwidth import lattice_floor
@@ -86,6 +87,7 @@ def fit_lattice_kernel(
 ) -> LatticeKernel:
     """Choose bandwidths by the leave-one-out likelihood of all columns, or of the last given the
     rest. The second smooths irrelevant columns away (Hall, Racine and Li 2004)."""
+    values = without_float_noise(values)
     supports = find_supports(values, columns, weights)
     is_discrete = np.array([column.is_discrete for column in columns])
     folds = cv.make_folds(values, weights, is_discrete)

@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from .._base.arrays import Floats
-from .._base.checks import check_query_rows, check_training_rows
+from .._base.checks import check_query_rows, check_training_rows, whole_fit
 from .._base.columns import Column, DiscreteFeatures
 from .._base.moments import deviation, robust_spread
+from .._base.rounding import without_float_noise
 from .._base.rows import distinct_rows
+from .._base.weights import as_frequencies
 from ..density import cross_validation as cv
-from ..density.bandwidth import as_frequencies, check_bandwidth
+from ..density.bandwidth import check_bandwidth
 from ..density.kernels import visit_shares
 from .conditional import check_response
 from .dummies import coded_bandwidth, dummy_code, owners
@@ -102,6 +104,7 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
         self.nu = nu
         self.n_jobs = n_jobs
 
+    @whole_fit
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Store the rows and choose the bandwidths.
 
@@ -119,6 +122,7 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
         check_jitter_settings(self, fewest_jitters=0)
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
         joint = np.column_stack([values, check_response(self, y, len(values))])
+        joint = without_float_noise(joint)
         columns = (*self.columns_, Column("y"))
         if len(owners(self.columns_)) > MAX_COLUMNS:
             raise ValueError(
@@ -178,7 +182,7 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
             widths, penalty = coded_bandwidth(np.exp(logs[:-1]), columns), np.exp(logs[-1])
             local, slopes = _fit_planes(sample, queries, widths, penalty, own, self.n_jobs)
             errors = local - sample.residuals[folds.held_out]
-            variance = np.average(errors**2, weights=folds.weights[folds.held_out]) + _ROUNDING
+            variance = np.average(errors**2, weights=folds.votes) + _ROUNDING
             scores = np.full(len(errors), -np.log(variance) / 2)
             return scores, -(errors / variance)[:, None] * slopes @ by_column
 

@@ -11,7 +11,6 @@ from .._base.arrays import Floats, Ints
 from .._base.checks import check_number, check_table
 from .._base.columns import Column, DiscreteFeatures
 from .._base.seeds import as_generator
-from ..density.bandwidth import is_whole
 from .dummies import count_dummies, dummy_code, owners
 
 # Whole weights become repeated rows, each with noise of its own, up to this many rows.
@@ -134,10 +133,12 @@ def jittered_samples(
     A row's noise depends neither on the order of the rows nor on the names of nominal levels.
     `settings` is an estimator with `theta`, `nu`, `n_jitters` and `random_state`.
     """
-    if is_whole(weights) and weights.sum() <= max(len(weights), _MAX_REPEATED):
-        values = values.repeat(weights.astype(np.int64), axis=0)
-        weights = np.ones(len(values))
     values, weights = values[weights > 0], weights[weights > 0]
+    # A row that counts several times gets as many draws of noise.
+    copies = np.rint(weights).clip(1)
+    if copies.sum() <= max(len(weights), _MAX_REPEATED):
+        values = values.repeat(copies.astype(np.int64), axis=0)
+        weights = (weights / copies).repeat(copies.astype(np.int64))
     ranks = _rank_levels(values, columns, weights)
     for position, rank in ranks.items():
         values[:, position] = rank[values[:, position].astype(np.int64)]

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
 from .._base.arrays import Floats
-from .._base.checks import check_choice, check_query_rows, check_training_rows
+from .._base.checks import check_choice, check_query_rows, check_training_rows, whole_fit
 from .._base.columns import Column, DiscreteFeatures
-from ..density.bandwidth import is_whole, robust_reference
+from .._base.rounding import without_float_noise
+from ..density.bandwidth import robust_reference
 from ..density.grid import check_fractions
 from .conditional import ConditionalEstimator, check_response
 from .response import cells_for, kernel_masses
@@ -83,6 +84,7 @@ class DensityRegressor(RegressorMixin, ConditionalEstimator):
         self.n_jitters = n_jitters
         self.n_jobs = n_jobs
 
+    @whole_fit
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the joint density.
 
@@ -101,7 +103,9 @@ class DensityRegressor(RegressorMixin, ConditionalEstimator):
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
         y = check_response(self, y, len(values))
         values, y, weights = values[weights > 0], y[weights > 0], weights[weights > 0]
-        self.discrete_response_ = is_whole(y) and self.discrete_response is not False
+        y = without_float_noise(y[:, None])[:, 0]
+        is_whole = bool((y == np.rint(y)).all())
+        self.discrete_response_ = is_whole and self.discrete_response is not False
         if self.discrete_response is True and not self.discrete_response_:
             raise ValueError(f"discrete_response is True, but y holds {y[y != np.rint(y)][0]}.")
         if not self.discrete_response_ and y.min() == y.max():

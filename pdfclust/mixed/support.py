@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.arrays import Floats
 from .._base.columns import Column
-from ..density.bandwidth import as_frequencies
+from .._base.weights import as_frequencies
 from ..density.kernels import Kernel
 
 # A kernel wider than this many steps has a sum that equals its integral to about 1e-5.

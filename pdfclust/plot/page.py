@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from .._base.arrays import Floats
-from .._base.checks import check_weights
 from .._base.columns import Column
 from .._base.moments import robust_spread
+from .._base.weights import check_weights
 from ..cluster.estimator import PDFCluster
 from ..density.kde import KDE
 from ..diagnostics import density_silhouette, profile, summary

@@ -1,13 +1,12 @@
 """Choosing columns and their ranges, and laying out one panel for each pair of them."""
 
 from collections.abc import Iterator, Sequence
-from numbers import Integral
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .._base.arrays import Floats
-from .._base.columns import Column
+from .._base.columns import Column, positions_of
 from .._base.moments import quantiles
 from .style import plain_text
 
@@ -31,17 +30,9 @@ def choose_columns(columns: Columns, known: tuple[Column, ...]) -> list[int]:
     """The positions of the named or numbered columns; the first few by default."""
     if columns is None:
         return list(range(min(len(known), USUAL_COLUMNS)))
-    names, chosen = [column.name for column in known], []
-    keys = [columns] if isinstance(columns, str | Integral | int) else list(columns)
-    for key in keys:
-        if isinstance(key, Integral) and -len(names) <= int(key) < len(names):
-            chosen.append(int(key) % len(names))
-        elif str(key) in names:
-            chosen.append(names.index(str(key)))
-        else:
-            raise ValueError(f"{key!r} is not among the columns {names}.")
+    chosen = positions_of(columns, known, "columns")
     if not 1 <= len(chosen) <= _MOST_COLUMNS or len(set(chosen)) < len(chosen):
-        raise ValueError(f"columns must be 1 to {_MOST_COLUMNS} different columns, not {keys}.")
+        raise ValueError(f"columns must be 1 to {_MOST_COLUMNS} different columns, not {columns}.")
     return chosen
 
 

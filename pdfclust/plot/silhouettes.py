@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from .._base.checks import check_weights
 from .._base.moments import quantiles
+from .._base.weights import check_weights
 from ..diagnostics.labelling import check_labels, members
 from .style import GREY, MOST_NUMBERED, axes, colours, numbered
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._base.arrays import Floats, Ints
 from ..._base.rows import group_rows
+from ..._base.weights import effective_size
 from ..space import Space
 from . import categories
 from .constants import Tuning
@@ -134,8 +135,7 @@ def _score_categories(
 ) -> tuple[Space, Floats]:
     some = rng.permutation(len(mass))[:_TESTED_POINTS]
     numbers, ranks = np.split(jittered[some], [len(space.numeric)], axis=1)
-    shares = mass[some] / mass[some].sum()
-    counts = shares / (shares @ shares)  # they sum to Kish's effective size
+    counts = mass[some] / mass[some].sum() * effective_size(mass[some])
     association = categories.measure_association(numbers, ranks.astype(np.int64), counts)
     return categories.score_levels(space, association, counts.sum())
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..._base.arrays import Floats, Ints
 from ..._base.kdtree import build_tree, nearest
 from ..._base.rows import DistinctRows
-from ...density.bandwidth import as_counts
+from ..._base.weights import light_weight
 from ..space import Space
 
 # Up to this many distinct rows all are kept.
@@ -48,7 +48,7 @@ def draw_samples(
     on_lattice = has_repeats and _is_crowded(space.place(values[middle]))
     n_observed = float(len(row))
     if on_lattice:
-        n_observed = max(n_observed, as_counts(mass).sum(), min(total, _FEWEST_ON_LATTICE))
+        n_observed = max(n_observed, total / light_weight(mass), min(total, _FEWEST_ON_LATTICE))
     usual = min(_ALL_KEPT * max(n_observed / _GROWTH_FROM, 1) ** 0.5, USUAL_MOST)
     for_smallest = _POINTS_IN_SMALLEST * total / (min_cluster_size or total)
     wanted = min(max(usual, for_smallest), _MOST_POINTS)

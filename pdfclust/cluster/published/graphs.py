@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._base.arrays import Floats, Ints
 from ..._base.progress import progress
+from ..._base.threads import interruptible
 
 #: The most rows, by number of columns, whose triangulation takes about a minute and a gigabyte.
 MAX_DELAUNAY_ROWS = {2: 2_000_000, 3: 500_000, 4: 100_000, 5: 20_000, 6: 4000, 7: 800, 8: 250}
@@ -52,7 +53,9 @@ def delaunay_edges(points: Floats) -> tuple[Ints, Ints]:
     if n_points <= n_axes + 1:
         return np.triu_indices(n_points, 1)
     # Joggled input (QJ) makes every point a vertex, also on a lattice.
-    starts, second = Delaunay(centred, qhull_options="QJ").vertex_neighbor_vertices
+    starts, second = interruptible(
+        lambda: Delaunay(centred, qhull_options="QJ").vertex_neighbor_vertices
+    )
     first = np.arange(n_points).repeat(np.diff(starts))
     return first[first < second], second[first < second].astype(np.int64)
 

@@ -6,6 +6,7 @@ from ..._base.arrays import Floats
 from ..._base.columns import Column
 from ..._base.moments import deviation
 from ..._base.rows import DistinctRows
+from ..._base.weights import as_frequencies
 from ...density.bandwidth import adaptive_factors, normal_reference
 from ..landscape import REACH_IN_WIDTHS, Density, Landscape
 from ..persistence import find_modes, grid_levels
@@ -14,7 +15,6 @@ from ..space import Space
 from ..sweep import join_at, spanning_forest
 from ..weighting import weigh_cells
 from . import graphs
-from .stages import as_frequencies
 
 #: The exact density and the allocation each cost the square of the rows.
 MAX_ROWS = 200_000

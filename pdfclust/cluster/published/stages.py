@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..._base.arrays import Floats, Ints
+from ..._base.arrays import Ints
 from ..._base.moments import interpolated_quantiles
+from ..._base.weights import as_frequencies
 from ...density.bandwidth import normal_reference
 from ...density.kernels import log_kernel_sum
 from ..landscape import Landscape
@@ -54,8 +55,3 @@ def allocate_in_stages(landscape: Landscape, cores: Ints, settings: PublishedSet
         ready = score >= interpolated_quantiles(score, count[waiting], 1 - stage / n_stages)
         labels[waiting[ready]] = best[ready]
     return labels
-
-
-def as_frequencies(mass: Floats) -> Floats:
-    """Weights that average below 1 are shares: scale them up to one per distinct row."""
-    return mass / min(mass.mean(), 1.0)

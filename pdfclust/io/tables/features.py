@@ -1,23 +1,21 @@
 """Cells as the values that a model takes. Fitting and predicting both read them here."""
 
 from collections.abc import Callable, Mapping, Sequence
-from difflib import get_close_matches
+from contextlib import suppress
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .._base.arrays import Floats
-from .._base.columns import Column, Kind
-from .cells import Spelling, level_key, truth_values
+from ..._base.arrays import Floats
+from ..._base.columns import Column, Kind
+from ..._base.lookup import plain_spelling
+from .cells import Spelling, truth_values
 from .inference import Verdict, infer
-from .table import Chunk
-
-# A total is the sum of the rows above it, but for the rounding of what is shown.
-_TOTAL_RTOL = 1e-3
-# With fewer rows, one can be the sum of the others by chance.
-_FEWEST_ABOVE_TOTAL = 10
+from .source import Chunk
+from .table import OpenTable
+from .typed import as_text, measure_of
 
 
 class Selection(NamedTuple):
@@ -28,28 +26,23 @@ class Selection(NamedTuple):
     left_out: dict[str, str]
 
 
-def check_names(wanted: Sequence[str], names: Sequence[str], asker: str) -> None:
-    """Raise if the table lacks one of the wanted columns."""
-    for name in wanted:
-        if name not in names:
-            near = get_close_matches(name, names, 1)
-            hint = f"Did you mean {near[0]!r}?" if near else f"It has {list(names[:20])}."
-            raise ValueError(f"{asker} names the column {name!r}, which the table lacks. {hint}")
-
-
 def select_columns(
+    table: OpenTable,
     chunk: Chunk,
-    spelling: Spelling,
     declared: Mapping[str, str | Sequence[str]],
     chosen: Sequence[str],
     left_out: Mapping[str, str],
 ) -> Selection:
     """Read every column that is not `left_out`, unless it looks unfit and was not asked for."""
     values, kinds, left_out = {}, {}, dict(left_out)
-    for name in [name for name in chunk.cells.column_names if name not in left_out]:
+    for name in [name for name in table.names if name not in left_out]:
+        spelling = table.spelling_of(name)
+        stored = table.source.categories.get(name)
         wanted = declared.get(name)
+        if isinstance(stored, list) and wanted in (None, "ordered"):
+            wanted = stored
         if wanted is None:
-            verdict = infer(name, chunk.column(name), spelling)
+            verdict = infer(name, chunk.column(name), spelling, stored)
         elif isinstance(wanted, str) and wanted not in get_args(Kind):
             raise ValueError(f"The type {wanted!r} is not one of {', '.join(get_args(Kind))}.")
         else:
@@ -61,7 +54,7 @@ def select_columns(
         kinds[name] = verdict.kind if levels is None else list(levels)
         column = Column(name, verdict.kind, levels)  # type: ignore[arg-type]
         if wanted == "integer":
-            _parse(chunk, name, spelling, lambda cells: _whole(spelling.numbers(cells)), "whole")
+            _parse(chunk, name, spelling, lambda cells: _whole(table.spelling, cells), "whole")
         is_read = verdict.numbers is not None
         values[name] = verdict.numbers if is_read else read_column(chunk, column, spelling)
     if not values:
@@ -70,9 +63,7 @@ def select_columns(
             f"No column is left to cluster on ({reasons}). Name some with --columns, or check "
             "--delimiter."
         )
-    frame = pd.DataFrame(values)
-    _refuse_totals(frame, chunk.first_row)
-    return Selection(frame, kinds, left_out)
+    return Selection(pd.DataFrame(values), kinds, left_out)
 
 
 def read_column(chunk: Chunk, column: Column, spelling: Spelling) -> Floats | pd.Categorical:
@@ -80,24 +71,15 @@ def read_column(chunk: Chunk, column: Column, spelling: Spelling) -> Floats | pd
     levels = column.levels or ()
     if column.kind == "boolean" or (levels and all(isinstance(level, bool) for level in levels)):
         return _parse(chunk, column.name, spelling, truth_values, "true or false")
-    has_text = (
-        any(isinstance(level, str) for level in levels) if levels else column.kind == "nominal"
-    )
-    if not has_text:
+    if _has_numbers(column):
         return _parse(chunk, column.name, spelling, spelling.numbers, "a number")
-    level_of = {level_key(level): level for level in levels}
-    spelling = spelling._replace(missing=[m for m in spelling.missing if m not in level_of])
-    coded = spelling.text(chunk.column(column.name)).dictionary_encode()
-    merged, keys = pd.factorize(pd.Index(map(level_key, coded.dictionary.to_pylist())))
-    codes, texts = np.append(merged, -1)[coded.indices.fill_null(-1).to_numpy()], list(keys)
-    if column.kind == "ordered" and (unknown := [text for text in texts if text not in level_of]):
-        row = chunk.first_row + np.argmax(codes == texts.index(unknown[0]))
-        raise ValueError(
-            f"Column {column.name!r} holds {unknown[0]!r} in row {row}, which has no place in its "
-            f"order {list(levels)}."
-        )
-    seen = pd.Index([level_of.get(text, text) for text in texts], dtype=object)
-    return pd.Categorical.from_codes(codes, seen)
+    return _read_levels(chunk, column, spelling)
+
+
+def measures(chunk: Chunk, columns: Sequence[Column]) -> dict[str, str]:
+    """What the columns that are read as seconds measure."""
+    kinds = {c.name: chunk.cells[c.name].type for c in columns if _has_numbers(c)}
+    return {name: measure for name, kind in kinds.items() if (measure := measure_of(kind))}
 
 
 def read_weights(chunk: Chunk, name: str, spelling: Spelling) -> Floats:
@@ -109,6 +91,35 @@ def read_weights(chunk: Chunk, name: str, spelling: Spelling) -> Floats:
     return weights
 
 
+def _has_numbers(column: Column) -> bool:
+    if column.levels:
+        return not any(isinstance(level, str) for level in column.levels)
+    return column.kind != "nominal"
+
+
+def _read_levels(chunk: Chunk, column: Column, spelling: Spelling) -> pd.Categorical:
+    cells, levels = chunk.column(column.name), column.levels or ()
+    level_of = {plain_spelling(level): level for level in levels}
+    if levels and measure_of(cells.type):  # the levels may be written to other decimals
+        with suppress(pa.ArrowException):
+            written = as_text(pa.array(levels).cast(cells.type)).to_pylist()
+            level_of |= dict(zip(written, levels, strict=True))
+    spelling = spelling._replace(missing=[m for m in spelling.markers if m not in level_of])
+    coded = spelling.text(cells).dictionary_encode()
+    merged, keys = pd.factorize(pd.Index(map(plain_spelling, coded.dictionary.to_pylist())))
+    codes, texts = np.append(merged, -1)[coded.indices.fill_null(-1).to_numpy()], list(keys)
+    if column.kind == "ordered" and (unknown := [text for text in texts if text not in level_of]):
+        row = chunk.first_row + np.argmax(codes == texts.index(unknown[0]))
+        raise ValueError(
+            f"Column {column.name!r} holds {unknown[0]!r} in row {row}, which has no place in its "
+            f"order {list(levels)}."
+        )
+    if not levels and (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+        level_of = dict(zip(texts, pa.array(texts).cast(cells.type).to_pylist(), strict=True))
+    seen = pd.Index([level_of.get(text, text) for text in texts], dtype=object)
+    return pd.Categorical.from_codes(codes, seen)
+
+
 def _parse(
     chunk: Chunk, name: str, spelling: Spelling, parse: Callable[[pa.Array], Floats], what: str
 ) -> Floats:
@@ -117,7 +128,7 @@ def _parse(
     wrong = np.flatnonzero(np.isnan(parsed) & values.is_valid().to_numpy(zero_copy_only=False))
     if not len(wrong):
         return parsed
-    cell = values[wrong[0]].as_py()
+    cell = str(values[wrong[0]].as_py())
     fixes = [
         f"--decimal {mark} to read it as {number:.12g}"
         for mark in ".,"
@@ -131,15 +142,6 @@ def _parse(
     )
 
 
-def _whole(numbers: Floats) -> Floats:
+def _whole(spelling: Spelling, values: pa.Array) -> Floats:
+    numbers = spelling.numbers(values)
     return np.where(numbers == np.rint(numbers), numbers, np.nan)
-
-
-def _refuse_totals(frame: pd.DataFrame, first_row: int) -> None:
-    numbers = frame.select_dtypes("number").dropna(how="all")
-    if len(numbers) > _FEWEST_ABOVE_TOTAL:
-        last, above = numbers.iloc[-1].dropna(), numbers.iloc[:-1]
-        is_sum = np.isclose(last, above.sum()[last.index], rtol=_TOTAL_RTOL, atol=0)
-        if is_sum.all() and (last.abs() > above.abs().max()[last.index]).any():
-            row = first_row + numbers.index[-1]
-            raise ValueError(f"Row {row} holds the totals of the rows above it. Remove it.")

@@ -3,22 +3,26 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from sklearn.base import clone
 
-from .._base.arrays import Floats, Ints
-from .._base.columns import Column
-from .._base.progress import progress
-from ..cluster.estimator import PDFCluster
-from .cells import level_key
-from .destination import FilePath, check_outputs, whole_file
-from .features import check_names, read_column, read_weights, select_columns
-from .model import load, load_metadata, write_model
-from .output import ADDED_COLUMNS, output_delimiter, write_header, write_rows
-from .table import Chunk, OpenTable, TableFile
+from ..._base.arrays import Floats, Ints
+from ..._base.columns import Column
+from ..._base.lookup import find_columns
+from ..._base.progress import progress
+from ...cluster.estimator import PDFCluster
+from ..destination import FilePath, check_outputs, whole_file
+from ..models.model import load, load_metadata, write_model
+from .cells import MISSING
+from .compression import write_bytes
+from .features import measures, read_column, read_weights, select_columns
+from .output import output_delimiter, write_header, write_rows
+from .roles import find_roles
+from .source import Chunk
+from .table import TableFile
 from .tally import Tally
 
 # Probabilities held at a time: 16 MB, however many clusters there are.
@@ -46,7 +50,7 @@ def cluster_file(
     ----------
     table : TableFile, str or path
     output : str or path
-        A CSV or TSV file.
+        A CSV or TSV file, compressed if its name says so.
     model : PDFCluster, optional
         The settings to use, other than `discrete_features`. It is not changed.
     columns : sequence of str, optional
@@ -80,17 +84,15 @@ def cluster_file(
     """
     file = table if isinstance(table, TableFile) else TableFile(table)
     check_outputs([path for path in (output, save, report) if path is not None], [file.path])
-    delimiter, opened, types = output_delimiter(output), file.open(), types or {}
-    set_aside = _set_aside(opened, columns, exclude, list(types), weight, truth)
-    chunks, spelling = list(opened.chunks), opened.spelling
-    whole = Chunk(pa.concat_tables(chunk.cells for chunk in chunks), chunks[0].first_row)
-    declared = dict(types)
-    for name, levels in (opened.source.orders or {}).items():
-        if declared.get(name, "ordered") == "ordered":
-            declared[name] = levels
-    frame, kinds, left_out = select_columns(whole, spelling, declared, columns, set_aside)
+    delimiter = output_delimiter(output)
+    opened = file.open()
+    roles = find_roles(opened, columns, exclude, types or {}, weight, truth)
+    weight, truth = roles.weight, roles.truth
+    chunks = list(opened.chunks)
+    whole = Chunk.join(chunks)
+    frame, kinds, left_out = select_columns(opened, whole, roles.types, roles.chosen, roles.aside)
     if weight is not None:
-        frame[weight] = read_weights(whole, weight, spelling)
+        frame[weight] = read_weights(whole, weight, opened.spelling_of(weight))
     X = frame.dropna()
     if X.empty:
         raise ValueError(
@@ -102,27 +104,32 @@ def cluster_file(
     fitted.set_params(discrete_features=kinds).fit(X, sample_weight=weights)
     labels, probabilities = _label(fitted, frame)
 
-    tally = Tally(fitted)
+    tally = Tally(fitted, measures(whole, fitted.columns_))
     tally.add(frame, labels)
     lines = tally.describe(opened, left_out)
     if truth is not None:
-        groups = pd.Categorical(read_column(whole, Column(truth, "nominal"), spelling)).codes
+        known = read_column(whole, Column(truth, "nominal"), opened.spelling_of(truth))
+        groups = pd.Categorical(known).codes
         lines.append(_agreement(truth, groups, labels, None if weight is None else frame[weight]))
     with ExitStack() as drafts:  # no file appears until all are written
-        stream = drafts.enter_context(whole_file(output))
-        write_header(stream, delimiter, opened.source.header)
-        for chunk in progress(chunks, "Writing rows"):
-            start = chunk.first_row - whole.first_row
-            rows = slice(start, start + len(chunk.cells))
-            write_rows(stream, delimiter, chunk.cells, labels[rows], probabilities[rows])
+        with write_bytes(drafts.enter_context(whole_file(output)), output) as stream:
+            write_header(stream, delimiter, opened.source.header)
+            for chunk in progress(chunks, "Writing rows"):
+                start = chunk.first_row - whole.first_row
+                rows = slice(start, start + len(chunk.cells))
+                write_rows(stream, delimiter, chunk.cells, labels[rows], probabilities[rows])
         if save is not None:
-            metadata = {_READING: {"missing": list(spelling.missing), "decimal": spelling.decimal}}
-            write_model(fitted, drafts.enter_context(whole_file(save)), metadata)
+            reading = {
+                "missing": list(MISSING if file.missing is None else file.missing),
+                "decimal": opened.spelling.decimal,
+                "measures": tally.measures,
+            }
+            write_model(fitted, drafts.enter_context(whole_file(save)), {_READING: reading})
         if report is not None:
-            from .. import plot
+            from ... import plot
 
             page = plot.report(fitted, X, sample_weight=weights)
-            drafts.enter_context(whole_file(report)).write(page.encode())
+            drafts.enter_context(whole_file(report)).write_bytes(page.encode())
     return "\n".join(lines)
 
 
@@ -136,7 +143,7 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
         table must have just those columns, in order.
     table : TableFile, str or path
     output : str or path
-        A CSV or TSV file.
+        A CSV or TSV file, compressed if its name says so.
 
     Returns
     -------
@@ -159,16 +166,20 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
     if not isinstance(fitted, PDFCluster):
         raise ValueError(f"{model} holds a {type(fitted).__name__}, which gives no labels.")
     earlier = load_metadata(model).get(_READING, {})
-    if file.missing is None:
-        file = replace(file, missing=earlier.get("missing"))
+    if file.missing is None and tuple(earlier.get("missing", MISSING)) != MISSING:
+        file = replace(file, missing=earlier["missing"])
     opened = file.open(earlier.get("decimal", "."))
+    fitted_measures = [earlier.get("measures", {}).get(column.name) for column in fitted.columns_]
     _match_columns(fitted, opened.names)
-    tally = Tally(fitted)
-    with whole_file(output) as stream:
+    first = next(opened.chunks)
+    tally = Tally(fitted, measures(first, fitted.columns_))
+    for column, measure in zip(fitted.columns_, fitted_measures, strict=True):
+        _check_measure(column.name, tally.measures.get(column.name), measure)
+    with whole_file(output) as draft, write_bytes(draft, output) as stream:
         write_header(stream, delimiter, opened.source.header)
-        for chunk in progress(opened.chunks, "Labelling chunks"):
+        for chunk in progress(chain([first], opened.chunks), "Labelling chunks"):
             frame = pd.DataFrame(
-                {c.name: read_column(chunk, c, opened.spelling) for c in fitted.columns_}
+                {c.name: read_column(chunk, c, opened.spelling_of(c.name)) for c in fitted.columns_}
             )
             labels, probabilities = _label(fitted, frame)
             tally.add(frame, labels)
@@ -176,45 +187,9 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
     return "\n".join(tally.describe(opened, dict.fromkeys(opened.names, "not in the model")))
 
 
-def _set_aside(
-    table: OpenTable,
-    columns: Sequence[str],
-    exclude: Sequence[str],
-    typed: Sequence[str],
-    weight: str | None,
-    truth: str | None,
-) -> dict[str, str]:
-    """The columns that are left out whatever they hold, each with the reason."""
-    roles = {
-        "--columns": columns,
-        "--type or --order": typed,
-        "--exclude": exclude,
-        "--weight": [] if weight is None else [weight],
-        "--truth": [] if truth is None else [truth],
-    }
-    for option, names in roles.items():
-        check_names(names, table.names, option)
-    reasons = {}
-    if not table.source.header[0].strip() and table.source.header[1:]:
-        reasons[table.names[0]] = "an index without a name"
-    for name in table.names:
-        if name.replace("_input", "") in ADDED_COLUMNS:
-            reasons[name] = "labels from an earlier run"
-    reasons = {name: why for name, why in reasons.items() if name not in (*columns, *typed)}
-    if columns:
-        reasons |= {name: "not in --columns" for name in table.names if name not in columns}
-    reasons |= dict.fromkeys(exclude, "excluded")
-    for option, why in (("--weight", "the weights"), ("--truth", "the known groups")):
-        for name in roles[option]:
-            if name in columns:
-                raise ValueError(f"{name!r} cannot be in both --columns and {option}.")
-            reasons[name] = why
-    return reasons
-
-
 def _match_columns(model: PDFCluster, names: list[str]) -> None:
     """Give a loaded model's columns the names that they have in the table."""
-    wanted = [level_key(column.name) for column in model.columns_]
+    wanted = [column.name for column in model.columns_]
     if not hasattr(model, "feature_names_in_") and not set(wanted) <= set(names):
         if len(names) != len(wanted):
             raise ValueError(
@@ -222,10 +197,19 @@ def _match_columns(model: PDFCluster, names: list[str]) -> None:
                 f"have just those, in order, but it has {len(names)}."
             )
         wanted = names
-    check_names(wanted, names, "The model")
+    wanted = [names[position] for position in find_columns(wanted, names, "The model")]
     pairs = zip(model.columns_, wanted, strict=True)
-    model.columns_ = tuple(replace(column, name=name) for column, name in pairs)
+    model.columns_ = tuple(replace(column, name=name, is_numbered=False) for column, name in pairs)
     model.feature_names_in_ = np.array(wanted, dtype=object)  # type: ignore[attr-defined]
+
+
+def _check_measure(name: str, given: str | None, fitted: str | None) -> None:
+    if given != fitted:
+        raise ValueError(
+            f"Column {name!r} is stored as {given or 'plain numbers or text'}, but the model was "
+            f"fitted on {fitted or 'plain numbers'}, so their units may differ. Store it as it was "
+            "then, or fit the model again."
+        )
 
 
 def _label(model: PDFCluster, frame: pd.DataFrame) -> tuple[Ints, Floats]:

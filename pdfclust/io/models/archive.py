@@ -2,20 +2,24 @@
 
 import json
 import math
+import os
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from tokenize import TokenError
-from typing import Any, BinaryIO
+from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 import pandas as pd
 
-from .destination import FilePath
+from ..destination import FilePath
 
 FORMAT, VERSION = "pdfclust-model", 2
 _DOCUMENT = "model.json"
+# Our level of compression shrinks nothing, not even zeros, by more than about 230 times.
+_MOST_EXPANSION = 300
 # What zipfile, json, NumPy and our own look-ups raise on bytes that are not as they were written.
 _DAMAGE = (
     ArithmeticError,
@@ -34,12 +38,10 @@ _DAMAGE = (
 )
 
 
-def write_archive(
-    stream: BinaryIO, document: dict[str, Any], arrays: Mapping[str, np.ndarray]
-) -> None:
+def write_archive(draft: Path, document: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
     """Write the members with no time stamps, so that equal models give equal bytes."""
     text = json.dumps({"format": FORMAT, "version": VERSION, **document}, indent=1, allow_nan=False)
-    with ZipFile(stream, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+    with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(ZipInfo(_DOCUMENT), text)
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -52,10 +54,13 @@ def open_archive(path: FilePath) -> Iterator[tuple[dict[str, Any], ZipFile]]:
     with open(path, "rb") as stream:
         try:
             archive = ZipFile(stream)
+            _check_expansion(archive, os.fstat(stream.fileno()).st_size)
             document = json.loads(archive.read(_DOCUMENT))
             version = document["version"]
             if document["format"] != FORMAT or type(version) is not int or version < 1:
                 raise ValueError("another format")
+        except OverflowError as error:
+            raise ValueError(f"{path} is not a pdfclust model: {error}.") from error
         except _DAMAGE as error:
             raise ValueError(
                 f"{path} is not a pdfclust model, or it is truncated or damaged."
@@ -70,6 +75,25 @@ def open_archive(path: FilePath) -> Iterator[tuple[dict[str, Any], ZipFile]]:
         except _DAMAGE as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             raise ValueError(f"{path} is a damaged model: {cause.rstrip('.')}.") from error
+
+
+def _check_expansion(archive: ZipFile, file_size: int) -> None:
+    """zipfile reads no member past its declared size, so those sizes bound the memory."""
+    declared = sum(member.file_size for member in archive.infolist())
+    if declared > _MOST_EXPANSION * file_size:
+        raise OverflowError(f"it declares a size of {declared:,} bytes, too large for its own")
+
+
+def read_layouts(archive: ZipFile) -> dict[str, np.ndarray]:
+    """For each array, a stand-in of its declared type and shape, which takes no memory."""
+    layouts = {}
+    for name in archive.namelist():
+        if name.endswith(".npy"):
+            with archive.open(name) as member:
+                np.lib.format.read_magic(member)
+                shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+            layouts[name.removesuffix(".npy")] = np.broadcast_to(np.empty((), dtype), shape)
+    return layouts
 
 
 def read_array(archive: ZipFile, name: str) -> np.ndarray:

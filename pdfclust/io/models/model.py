@@ -4,17 +4,18 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import import_module
 from operator import attrgetter
-from typing import Any, BinaryIO, get_args
+from pathlib import Path
+from typing import Any, get_args
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.columns import Column, Kind
-from ..cluster.estimator import PDFCluster
-from ..density.kde import KDE
+from ..._base.columns import Column, Kind
+from ...cluster.estimator import PDFCluster
+from ...density.kde import KDE
+from ..destination import FilePath, whole_file
 from . import migrations, schema
-from .archive import from_json, open_archive, read_array, to_json, write_archive
-from .destination import FilePath, whole_file
+from .archive import from_json, open_archive, read_array, read_layouts, to_json, write_archive
 
 _ESTIMATORS: dict[str, tuple[Any, dict[str, schema.Field]]] = {
     "PDFCluster": (PDFCluster, schema.CLUSTER_FIELDS),
@@ -48,8 +49,8 @@ def save(
     ...     load(f"{folder}/density.model").centres_.shape
     (300, 2)
     """
-    with whole_file(path) as stream:
-        write_model(model, stream, metadata)
+    with whole_file(path) as draft:
+        write_model(model, draft, metadata)
 
 
 def load(path: FilePath) -> Any:
@@ -83,6 +84,8 @@ def load(path: FilePath) -> Any:
         estimator, fields = _ESTIMATORS[document["estimator"]]
         model = estimator(**{key: from_json(value) for key, value in document["settings"].items()})
         _restore_columns(model, document)
+        declared = {name: array for name, array in read_layouts(archive).items() if name in fields}
+        schema.check_layout(declared, fields, model.n_features_in_)
         read: Callable[[str], np.ndarray] = partial(read_array, archive)
         if estimator is PDFCluster and document["version"] == 1:
             read = migrations.cluster_from_version_1(read)
@@ -123,8 +126,8 @@ def load_metadata(path: FilePath) -> dict[str, Any]:
         return dict(from_json(document["metadata"]))
 
 
-def write_model(model: Any, stream: BinaryIO, metadata: Mapping[str, Any] | None) -> None:
-    """Write a model to an open file."""
+def write_model(model: Any, draft: Path, metadata: Mapping[str, Any] | None) -> None:
+    """Write a model into the draft of its file."""
     name = type(model).__name__
     if type(model) not in [estimator for estimator, _ in _ESTIMATORS.values()]:
         raise TypeError(f"save takes a PDFCluster or a KDE, not a {name}. Use pickle for it.")
@@ -147,7 +150,7 @@ def write_model(model: Any, stream: BinaryIO, metadata: Mapping[str, Any] | None
         document["modes"] = to_json(model.modes_, "the modes")
     arrays = {key: np.asarray(value) for key, value in values.items() if value is not None}
     schema.check_fields(arrays, fields, model.n_features_in_)  # never write what would not load
-    write_archive(stream, document, arrays)
+    write_archive(draft, document, arrays)
 
 
 def _describe_column(column: Column) -> dict[str, Any]:
@@ -167,7 +170,8 @@ def _restore_columns(model: Any, document: dict[str, Any]) -> None:
             and (len(set(levels)) == len(levels) > 0 if has_levels else levels is None),
             f"column {name!r} is ill-described",
         )
-        columns.append(Column(name, kind, tuple(levels) if has_levels else None))
+        is_numbered = not document["has_names"] and name.removeprefix("-").isdecimal()
+        columns.append(Column(name, kind, tuple(levels) if has_levels else None, is_numbered))
     schema.require(columns, "it has no columns")
     model.columns_, model.n_features_in_ = tuple(columns), len(columns)
     if document["has_names"]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._base.arrays import Floats, Ints
+from ..._base.arrays import Floats, Ints
 
 
 class Sample(NamedTuple):
@@ -55,11 +55,15 @@ def _take(sample: Sample, positions: Ints) -> Sample:
 
 def _stack(frames: tuple[pd.DataFrame, ...]) -> pd.DataFrame:
     stacked = pd.concat(frames, ignore_index=True)
-    for name, dtype in frames[0].dtypes.items():
-        # pandas would quietly drop the order.
-        if getattr(dtype, "ordered", False) and stacked[name].dtype != dtype:
-            raise ValueError(
-                f"Column {name!r} has other ordered levels in some partitions than in others. "
-                "Give it one CategoricalDtype."
-            )
+    # Where the categories differ, pandas would quietly give plain values.
+    for name in stacked:
+        dtypes = [frame[name].dtype for frame in frames]
+        categories = [dtype for dtype in dtypes if isinstance(dtype, pd.CategoricalDtype)]
+        if categories and not isinstance(stacked[name].dtype, pd.CategoricalDtype):
+            if len(categories) < len(dtypes) or any(dtype.ordered for dtype in categories):
+                raise ValueError(
+                    f"Column {name!r} has other levels or another type in some partitions than in "
+                    "others. Give it one CategoricalDtype."
+                )
+            stacked[name] = stacked[name].astype("category")
     return stacked

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._base.arrays import Floats
+from ..._base.arrays import Floats
 from .cells import Spelling, matches
+from .typed import is_plain_number, is_text, measure_of
 
 # Cells, evenly spread over a column, that tell numbers from text.
 _PROBED_CELLS = 5000
@@ -52,29 +53,61 @@ class Verdict(NamedTuple):
     numbers: Floats | None = None  # if every cell has been parsed on the way
 
 
-def infer(name: str, cells: pa.Array, spelling: Spelling) -> Verdict:
-    """Judge a whole column. Text that is mostly numbers counts as numbers, to fail when read."""
+def infer(name: str, cells: pa.Array, spelling: Spelling, category: str | None = None) -> Verdict:
+    """Judge a whole column. `category` is its kind, if the file stores it as one."""
     values = spelling.values(cells)
-    present = values.drop_null()
-    if not len(present):
+    has_levels = category is not None or (spelling.is_typed and is_text(cells.type))
+    if (spelling.text(cells) if has_levels else values).null_count == len(cells):
         return Verdict("continuous", "empty")
-    probe = pc.unique(present.take(np.arange(0, len(present), len(present) // _PROBED_CELLS + 1)))
-    if matches(probe, "(?i:true|false)").all():
-        verdict = Verdict("boolean")
-    elif matches(probe, _DATE_OR_TIME).mean() > 0.5:
-        verdict = Verdict("nominal", "dates or times")
-    elif matches(probe, r"\d+").all() and _are_padded_codes(present):
-        verdict = Verdict("nominal", _text_objection(present, "codes with leading zeros"))
-    elif (matches(probe, _DRESSED_NUMBER) & ~matches(probe, _ORDINAL)).mean() >= 0.5:
-        verdict = _judge_numbers(values, spelling)
+    if category is not None:
+        verdict = _judge_levels(cells, spelling)._replace(kind=category)
+    elif not is_text(cells.type):
+        verdict = _judge_typed(cells.type, values, spelling)
+    elif values.null_count == len(values):  # only levels such as "NA" and "-"
+        verdict = _judge_levels(cells, spelling)
     else:
-        present = spelling.text(cells).drop_null()
-        verdict = Verdict("nominal", _text_objection(present, "an identifier or free text"))
+        verdict = _judge_text(cells, values, spelling)
+        # Stored text is a category. With too many values for one, it may be numbers saved as text.
+        if has_levels and verdict.kind != "nominal":
+            as_levels = _judge_levels(cells, spelling)
+            verdict = verdict if as_levels.objection else as_levels
     if _IDENTIFIER_NAME.search(name):
         return verdict._replace(objection="an identifier, by its name")
-    if 2 * len(present) < len(cells):
+    present = spelling.text(cells) if verdict.kind == "nominal" else values
+    if 2 * present.null_count > len(cells):
         return verdict._replace(objection=verdict.objection or "mostly missing")
     return verdict
+
+
+def _judge_typed(kind: pa.DataType, values: pa.Array, spelling: Spelling) -> Verdict:
+    if pa.types.is_boolean(kind):
+        return Verdict("boolean")
+    if measure := measure_of(kind):
+        return Verdict("continuous", None if measure == "durations" else "dates or times")
+    if not is_plain_number(kind):
+        return Verdict("nominal", "lists, records or bytes")
+    verdict = _judge_numbers(values, spelling)
+    return verdict if pa.types.is_integer(kind) else verdict._replace(kind="continuous")
+
+
+def _judge_text(cells: pa.Array, values: pa.Array, spelling: Spelling) -> Verdict:
+    """Text that is mostly numbers counts as numbers, to fail when read."""
+    present = values.drop_null()
+    probe = pc.unique(present.take(np.arange(0, len(present), len(present) // _PROBED_CELLS + 1)))
+    if matches(probe, "(?i:true|false)").all():
+        return Verdict("boolean")
+    if matches(probe, _DATE_OR_TIME).mean() > 0.5:
+        return Verdict("nominal", "dates or times")
+    if matches(probe, r"\d+").all() and _are_padded_codes(present):
+        return Verdict("nominal", _text_objection(present, "codes with leading zeros"))
+    if (matches(probe, _DRESSED_NUMBER) & ~matches(probe, _ORDINAL)).mean() >= 0.5:
+        return _judge_numbers(values, spelling)
+    return _judge_levels(cells, spelling)
+
+
+def _judge_levels(cells: pa.Array, spelling: Spelling) -> Verdict:
+    present = spelling.text(cells).drop_null()
+    return Verdict("nominal", _text_objection(present, "an identifier or free text"))
 
 
 def _are_padded_codes(digits: pa.Array) -> bool:

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.columns import Column
-from ..cluster.allocation import Partition
-from ..cluster.landscape import Density, Landscape, Modes
-from ..cluster.space import Space
-from ..cluster.sweep import Forest, Merges, components
-from ..density.kernels import KERNELS
+from ..._base.columns import Column
+from ...cluster.allocation import Partition
+from ...cluster.landscape import Density, Landscape, Modes
+from ...cluster.space import Space
+from ...cluster.sweep import Forest, Merges, components
+from ...density.kernels import KERNELS
 
 
 class Field(NamedTuple):
@@ -105,20 +105,29 @@ KDE_FIELDS = {
 }
 
 
-def check_fields(
+def check_layout(
     arrays: dict[str, np.ndarray], fields: dict[str, Field], n_columns: int
-) -> dict[str, Any]:
-    """Test the types, shapes and values of the arrays, and return them by their homes."""
+) -> dict[str, int]:
+    """Test the types and shapes of the arrays, without reading them, and return the named sizes."""
     sizes = {"columns": n_columns, "sides": 2}
     for name, array in arrays.items():
         axes = fields[name].shape.split()
         expected = tuple(sizes.setdefault(*pair) for pair in zip(axes, array.shape, strict=False))
         require(array.ndim == len(axes) and array.shape == expected, f"{name} has the wrong shape")
+        dtype, _ = _CONTENTS.get(fields[name].holds, (np.int64, None))
+        require(np.can_cast(array.dtype, dtype, "equiv"), f"{name} has the type {array.dtype}")
+    return sizes
+
+
+def check_fields(
+    arrays: dict[str, np.ndarray], fields: dict[str, Field], n_columns: int
+) -> dict[str, Any]:
+    """Test the layout and the values of the arrays, and return them by their homes."""
+    sizes = check_layout(arrays, fields, n_columns)
     state = dict.fromkeys(field.home for field in fields.values())
     for name, array in arrays.items():
         field = fields[name]
         dtype, is_valid = _CONTENTS.get(field.holds, (np.int64, None))
-        require(np.can_cast(array.dtype, dtype, "equiv"), f"{name} has the type {array.dtype}")
         valid = (
             is_valid(array) if is_valid else (array >= field.least) & (array < sizes[field.holds])
         )

@@ -8,9 +8,9 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from .._base.arrays import Ints
-from .._base.columns import Column
-from ..cluster.estimator import PDFCluster
+from ..._base.arrays import Ints
+from ..._base.columns import Column
+from ...cluster.estimator import PDFCluster
 from .output import renamed_columns
 from .table import OpenTable
 
@@ -21,7 +21,8 @@ _LEVELS_SHOWN, _CLUSTERS_SHOWN = 5, 20
 class Tally:
     """Counts of labels, missing values and unseen levels, gathered chunk by chunk."""
 
-    def __init__(self, model: PDFCluster) -> None:
+    def __init__(self, model: PDFCluster, measures: Mapping[str, str]) -> None:
+        self.measures = measures
         self.columns = {column.name: column for column in model.columns_}
         self.sizes = np.zeros(model.n_clusters_, np.int64)
         self.n_rows = self.n_incomplete = 0
@@ -52,6 +53,7 @@ class Tally:
         lines = [rows]
         if table.source.rows_above > 1:
             lines.append(f"Header: row {table.source.rows_above}; the rows above it are skipped")
+        lines += table.source.notes
         if table.spelling.decimal == ",":
             lines.append("Decimal mark: comma")
         lines.append("Columns:")
@@ -59,6 +61,8 @@ class Tally:
         for name in table.names:
             is_used = name in self.columns
             notes = [_kind(self.columns[name]) if is_used else f"left out: {left_out[name]}"]
+            if name in self.measures:
+                notes.append(f"{self.measures[name]}, in seconds")
             for what, counts in (("missing", self.missing), ("of unseen levels", self.unseen)):
                 if counts[name]:
                     notes.append(f"{counts[name]:,} {what}")

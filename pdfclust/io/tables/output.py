@@ -1,7 +1,6 @@
 """The input's rows with their labels, as CSV that is safe to open in a spreadsheet."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -9,22 +8,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .._base.arrays import Floats, Ints
+from ..._base.arrays import Floats, Ints
+from ..destination import FilePath
 from .cells import matches
-from .destination import FilePath
+from .compression import split_suffix
+from .table import NOT_TEXT
+from .typed import as_text
 
 ADDED_COLUMNS = ("cluster", "cluster_probability")
 
 _PROBABILITY_DIGITS = 6
-_FORMULA = r"(?s)\s*[=+@-].*"
-# A sign before digits alone, or before nothing, computes nothing.
-_SIGNED_NUMBER = r"\s*[+-]([\d.,]+([eE][+-]?\d+)?%?)?\s*"
+# Some spreadsheets take the full-width signs for the plain ones, and skip a leading tab.
+_FORMULA = r"(?s)[\t\r].*|[\s\p{Zs}]*[=+@\-\x{FF1D}\x{FF0B}\x{FF20}\x{FF0D}].*"
+# A sign before a number, however that is written, or before nothing, computes nothing.
+_SIGNED_NUMBER = r" *[+-](\p{Sc}?[\d.,'\x{2019}\p{Zs}]+([eE][+-]?\d+)?[%\p{Sc}]?)?\s*"
 
 
 def output_delimiter(path: FilePath) -> str:
     """A tab for .tsv and otherwise a comma. Raise for a name that promises another format."""
-    suffix = Path(path).suffix.lower()
-    if suffix in (".xlsx", ".xls", ".parquet", ".pq", ".json", ".gz", ".zip"):
+    suffix, _ = split_suffix(path)
+    if suffix in NOT_TEXT:
         raise ValueError(f"Labels are written as text, not as {suffix}. Name a .csv or .tsv file.")
     return "\t" if suffix == ".tsv" else ","
 
@@ -50,7 +53,7 @@ def write_rows(
     stream: BinaryIO, delimiter: str, cells: pa.Table, labels: Ints, probabilities: Floats
 ) -> None:
     """Write rows; where the label is negative, both added cells are empty."""
-    columns = [_defuse(column.combine_chunks()) for column in cells.columns]
+    columns = [_defuse(as_text(column.combine_chunks()).cast(pa.string())) for column in cells]
     added = labels, np.round(probabilities, _PROBABILITY_DIGITS)
     _write(stream, delimiter, [*columns, *(pa.array(new, mask=labels < 0) for new in added)])
 

@@ -1,6 +1,6 @@
-"""The meaning of a cell's text: missing, a number, or true or false."""
+"""The meaning of a cell: missing, a number, or true or false."""
 
-import unicodedata
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._base.arrays import Bools, Floats
+from ..._base.arrays import Bools, Floats
+from .typed import as_floats, as_text, is_quantity, is_text
 
 #: How R, pandas, databases and spreadsheets write a missing value.
 MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", r"\N")
@@ -16,6 +17,7 @@ MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", r"\
 _NO_NUMBER = ("-", "\u2013", "\u2014", ".", "?", "None", "none", "na", "#DIV/0!", "#VALUE!")
 
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_NUMBER_LIKE = re.compile(r"[^\w#*]{0,3}\d[\d.,'\u2019\s]*([eE][+-]?\d+)?[^\d:]{0,4}")
 # 1,234 or 1.234: a whole number or a fraction, depending on the country.
 _AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 # What may separate thousands, under each decimal mark.
@@ -31,20 +33,34 @@ def matches(text: pa.Array, pattern: str) -> Bools:
 class Spelling(NamedTuple):
     """How one file writes its values."""
 
-    missing: Sequence[str] = MISSING
+    missing: Sequence[str] | None = None  # as the user gave them
     decimal: str = "."
     is_stated: bool = False  # the user gave the mark, so 1,234 and 1.234 are not in doubt
+    is_typed: bool = False  # the column has real nulls, so "NA" and "" are text like any other
+
+    @property
+    def markers(self) -> Sequence[str]:
+        """The texts that mean no value, even among categories."""
+        if self.missing is not None:
+            return self.missing
+        return () if self.is_typed else MISSING
 
     def text(self, cells: pa.Array, also_missing: Sequence[str] = ()) -> pa.Array:
-        """The cells without surrounding space, and null where missing."""
-        trimmed = pc.utf8_trim_whitespace(cells)
-        is_missing = pc.is_in(trimmed, pa.array(["", *self.missing, *also_missing]))
+        """The cells as text without surrounding space, and null where missing."""
+        trimmed = pc.utf8_trim_whitespace(as_text(cells))
+        markers = [*self.markers, *also_missing, *([] if self.is_typed else [""])]
+        is_missing = pc.is_in(trimmed, pa.array(markers, pa.string()))
         return pc.if_else(is_missing, None, trimmed) if pc.any(is_missing).as_py() else trimmed
 
     def values(self, cells: pa.Array) -> pa.Array:
-        """As `text`, for a column that holds no categories."""
-        values = self.text(cells, MISSING + _NO_NUMBER)
-        codes = self.numbers(pa.array(self.missing, pa.string()))
+        """As `text`, for a column that holds no categories; or doubles, if the file says so."""
+        if is_quantity(cells.type):
+            values = as_floats(cells)
+            if "inf" in self.markers:
+                values = pc.if_else(pc.is_inf(values), None, values)
+        else:
+            values = self.text(cells, ("", *MISSING, *_NO_NUMBER))
+        codes = self.numbers(pa.array(self.markers, pa.string()))
         if np.isfinite(codes).any():  # -99 also stands for -99.0
             values = pc.if_else(np.isin(self.numbers(values), codes), None, values)
         return values
@@ -61,7 +77,7 @@ class Spelling(NamedTuple):
         return np.where(np.isfinite(numbers), numbers, np.nan)
 
     def _with_points(self, values: pa.Array) -> pa.Array:
-        if self.decimal == ".":
+        if self.decimal == "." or not is_text(values.type):
             return values
         # A point is no decimal mark here, so it must not survive into a number.
         return pc.replace_substring(pc.replace_substring(values, ".", "_"), ",", ".")
@@ -78,20 +94,33 @@ def _grouped(decimal: str) -> str:
     return rf"[+-]?[1-9]\d{{0,2}}({_GROUP_MARKS[decimal]}\d{{3}})+"
 
 
-def level_key(level: object) -> str:
-    """One spelling for texts that look the same, whatever their spaces and accents are made of."""
-    return unicodedata.normalize("NFC", " ".join(str(level).split()))
+def could_be_number(cell: str) -> bool:
+    """Whether one cell would not be out of place among numbers, however those are written."""
+    return cell.strip() in ("", *MISSING, *_NO_NUMBER) or bool(_NUMBER_LIKE.fullmatch(cell.strip()))
+
+
+def numeric_columns(rows: Sequence[Sequence[str]], width: int) -> list[bool]:
+    """Whether each column of a few rows holds mostly numbers."""
+    balance = [0] * width
+    for row in rows:
+        for position, cell in enumerate(row[:width]):
+            if _NUMBER_LIKE.fullmatch(cell.strip()):
+                balance[position] += 1
+            elif not could_be_number(cell):
+                balance[position] -= 1
+    return [lead > 0 for lead in balance]
 
 
 def truth_values(values: pa.Array) -> Floats:
     """1 for true and 0 for false, with NaN for nulls and for all other text."""
     words = pa.array(["false", "true", "no", "yes", "0", "1", "0.0", "1.0"])
-    return pc.index_in(pc.utf8_lower(values), words).to_numpy(zero_copy_only=False) % 2.0
+    return pc.index_in(pc.utf8_lower(as_text(values)), words).to_numpy(zero_copy_only=False) % 2.0
 
 
-def decimal_mark(columns: Sequence[pa.Array], is_comma_likely: bool) -> str:
+def decimal_mark(columns: Sequence[pa.ChunkedArray], is_comma_likely: bool) -> str:
     """The mark that most cells use in a way that cannot be a separator of thousands."""
-    text = pc.utf8_trim_whitespace(pa.concat_arrays(list(columns)))
+    pieces = [piece for column in columns for piece in column.cast(pa.string()).chunks]
+    text = pc.utf8_trim_whitespace(pa.chunked_array(pieces, pa.string()).combine_chunks())
     is_ambiguous = matches(text, _AMBIGUOUS)
     points, commas = (
         (matches(text, rf"([+-]?\d*|{_grouped(mark)})[{mark}]\d+([eE].\d+)?") & ~is_ambiguous).sum()

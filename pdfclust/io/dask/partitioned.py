@@ -1,23 +1,31 @@
 """Fit on a Dask array or DataFrame, and label it partition by partition."""
 
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.arrays import Ints
-from .._base.checks import check_number, check_weights
-from .._base.seeds import as_generator
-from ..cluster.estimator import PDFCluster
+from ..._base.arrays import Ints
+from ..._base.checks import check_number, check_table
+from ..._base.columns import DiscreteFeatures, describe_columns
+from ..._base.lookup import find_columns
+from ..._base.seeds import as_generator
+from ..._base.weights import check_weights
+from ...cluster.estimator import PDFCluster
 from . import priority
+from .objects import refuse_fractions_as_text, with_levels_restored, with_objects_kept
 
 # Many times the points that the tree is built on, and 20 MB at five columns.
 _SAMPLE_SIZE = 500_000
 # Samples merged by one task, which holds them all in memory twice.
 _FAN_IN = 4
 _WEIGHT_COLUMN = "__sample_weight__"
+
+
+class _WeightColumn(NamedTuple):
+    position: int
 
 
 def fit_dask(
@@ -53,8 +61,9 @@ def fit_dask(
 
     check_number("sample_size", sample_size, 1, integer=True)
     seed = int(as_generator(model.random_state).integers(2**63))
+    kinds = delayed(model.discrete_features, traverse=False)
     samples = [
-        delayed(_sample_partition)(part, weight, sample_size, seed, number)
+        delayed(_sample_partition)(part, weight, kinds, sample_size, seed, number)
         for number, (part, weight) in enumerate(_weighted_partitions(X, sample_weight))
     ]
     while len(samples) > 1:
@@ -63,6 +72,8 @@ def fit_dask(
     rows, counts = priority.finish(samples[0].compute(), sample_size)
     if not len(counts):
         raise ValueError("X has no rows, or every sample_weight is zero.")
+    if isinstance(rows, pd.DataFrame) and isinstance(model.discrete_features, str):
+        refuse_fractions_as_text(rows, describe_columns(rows))
     return model.fit(rows, sample_weight=counts)
 
 
@@ -95,9 +106,7 @@ def predict_dask(model: PDFCluster, X: Any) -> Any:
     check_is_fitted(model)
     is_frame, names = hasattr(X, "columns"), list(getattr(model, "feature_names_in_", ()))
     if is_frame and names:
-        if absent := [name for name in names if name not in X.columns]:
-            raise ValueError(f"X lacks the columns {absent}, which the model was fitted on.")
-        X = X[names]
+        X = X[list(X.columns[find_columns(names, list(X.columns), "The model")])]
     if X.shape[1] != len(model.columns_):
         raise ValueError(f"X has {X.shape[1]} columns, but the model has {len(model.columns_)}.")
     shared = delayed(_for_workers(model))  # one copy in the graph, not one per partition
@@ -118,11 +127,12 @@ def _in_whole_rows(X: Any) -> Any:
 
 
 def _weighted_partitions(X: Any, weights: Any) -> list[tuple[Any, Any]]:
-    """Pair each partition with its weights: None, the name of one of its columns, or values."""
+    """Pair each partition with its weights: None, one of its columns, or values."""
     is_frame = hasattr(X, "columns")
-    if isinstance(weights, str) and not (is_frame and weights in X.columns):
-        raise ValueError(f"sample_weight names {weights!r}, which is no column of X.")
-    if weights is None or isinstance(weights, str):
+    if isinstance(weights, str):
+        (position,) = find_columns([weights], list(X.columns) if is_frame else [], "sample_weight")
+        weights = _WeightColumn(position)
+    if weights is None or isinstance(weights, _WeightColumn):
         return [(part, weights) for part in _partitions(X)]
     if not (hasattr(weights, "to_delayed") and weights.ndim == 1):
         raise TypeError("sample_weight must be a 1-D Dask array, a Dask Series or a column's name.")
@@ -136,26 +146,24 @@ def _weighted_partitions(X: Any, weights: Any) -> list[tuple[Any, Any]]:
 
 
 def _partitions(collection: Any) -> list[Any]:
+    if hasattr(collection, "columns"):
+        collection = with_objects_kept(collection)
     parts = collection.to_delayed()
     return list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
 
 
-def _sample_partition(rows: Any, weights: Any, size: int, seed: int, number: int) -> Any:
-    if isinstance(weights, str):
-        rows, weights = rows.drop(columns=weights), rows[weights]
-    if weights is not None and len(weights) == len(rows) and not np.asarray(weights).any():
-        counts = np.zeros(len(rows))  # other partitions may have weight
-    else:
-        counts = check_weights(weights, len(rows))
-    # Rows outside the sample would otherwise fail only when they are labelled.
-    is_bad = np.asarray(pd.isna(rows) | (rows == np.inf) | (rows == -np.inf), dtype=bool)
-    if is_bad.any():
-        row, position = np.argwhere(is_bad)[0]
-        name = rows.columns[position] if isinstance(rows, pd.DataFrame) else f"x{position}"
-        raise ValueError(
-            f"Column {name!r} holds a missing value or infinity at row {row} of partition "
-            f"{number} (counting from 0). Drop such rows or fill them in."
-        )
+def _sample_partition(
+    rows: Any, weights: Any, kinds: DiscreteFeatures, size: int, seed: int, number: int
+) -> priority.Sample:
+    if isinstance(weights, _WeightColumn):
+        label = rows.columns[weights.position]
+        rows, weights = rows.drop(columns=label), rows[label]
+    try:
+        counts = check_weights(weights, len(rows), is_part=True)
+        if len(rows):  # rows outside the sample would otherwise fail only when they are labelled
+            check_table(rows, kinds)
+    except ValueError as error:
+        raise ValueError(f"In partition {number}: {error}") from error
     return priority.draw(rows, counts, size, np.random.default_rng([seed, number]))
 
 
@@ -174,4 +182,7 @@ def _label(rows: Any, model: PDFCluster) -> Ints:
 
 
 def _label_frame(rows: pd.DataFrame, model: PDFCluster) -> pd.Series:
+    rows = with_levels_restored(rows, model.columns_)
+    if hasattr(model, "feature_names_in_"):
+        rows.columns = model.feature_names_in_  # they may be spelt with other spaces
     return pd.Series(_label(rows, model), rows.index, name="cluster")

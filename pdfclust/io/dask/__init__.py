@@ -1,0 +1,1 @@
+"""Fitting and labelling on Dask."""

@@ -1,0 +1,1 @@
+"""Tables in files: read, labelled and written."""

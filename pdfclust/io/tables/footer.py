@@ -1,0 +1,140 @@
+"""Notes and totals below a table, which are no rows of it."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from ..._base.arrays import Floats
+from .cells import Spelling, could_be_number, numeric_columns
+from .source import Chunk, Source
+from .typed import as_text
+
+#: No footer is longer.
+FOOTER_ROWS = 30
+# The last rows are held back until the end is known: a footer, and enough rows to judge it by.
+_TAIL_ROWS = 200
+# A total is the sum of the rows above it, but for the rounding of what is shown.
+_TOTAL_RTOL, _LABELLED_RTOL = 1e-3, 2e-2
+# With fewer rows, one can be the sum of the others by chance.
+_FEWEST_ABOVE_TOTAL = 10
+
+_LABEL = re.compile(r"(?is)#+ .*|[*©†].*|---.*|\(\d+ rows?\)|[^:]{1,30}:( .*)?|(sources?|notes?)")
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|totale|mean|average|all)\b.*")
+
+
+def is_total_label(cell: str) -> bool:
+    return bool(_TOTAL.fullmatch(cell.strip()))
+
+
+def is_note(cells: Sequence[str], is_numeric: Sequence[bool]) -> bool:
+    """Whether a row that is not blank reads as a remark, such as "Source: our survey"."""
+    filled = [(position, cell.strip()) for position, cell in enumerate(cells) if cell.strip()]
+    numeric = {position for position, flag in enumerate(is_numeric) if flag}
+    start, text = filled[0]
+    if could_be_number(text):
+        return False
+    has_numbers = any(position in numeric and could_be_number(cell) for position, cell in filled)
+    is_misplaced = start in numeric
+    is_partial = len(filled) != len(is_numeric)
+    if _LABEL.fullmatch(text):
+        return is_misplaced or (is_partial and (text.endswith(":") or not has_numbers))
+    # A name alone, as long as "Mary Ann Lee", is a row whose values are missing.
+    is_prose = len(text.split()) >= (2 if is_misplaced else 4)
+    return is_prose and bool(numeric) and not has_numbers and (is_partial or len(filled) == 1)
+
+
+def skipped_row(cells: Sequence[str], what: str) -> str:
+    """The summary's line on a row below the table."""
+    text = " ".join(" ".join(cells).split())
+    return f"Skipped below the table, as {what}: {text[:60]!r}"
+
+
+def without_footer(
+    chunks: Iterator[Chunk],
+    source: Source,
+    spelling: Spelling,
+    read_again: Callable[[], Iterator[Chunk]],
+) -> Iterator[Chunk]:
+    """The chunks up to the last row of data. What is skipped is noted in `source`."""
+    held = next(chunks)
+    for chunk in chunks:
+        held = Chunk.join([held, chunk])
+        if (n_free := len(held.cells) - _TAIL_ROWS) > 0:
+            yield held.part(0, n_free)
+            held = held.part(n_free)
+    tail = _Tail(held.part(max(len(held.cells) - _TAIL_ROWS, 0)), spelling, read_again)
+    n_rows = len(tail.rows)
+    end = n_rows
+    notes: list[str] = []
+    for position in range(n_rows - 1, max(n_rows - 1 - FOOTER_ROWS, 0), -1):
+        cells = tail.rows[position]
+        if not "".join(cells).strip():
+            end = position if notes else end  # blank rows go only with a footer
+        elif what := tail.describe(position):
+            end = position
+            notes.insert(0, skipped_row(cells, what))
+        else:
+            break
+    source.notes.extend(notes)
+    yield held.part(0, len(held.cells) - (n_rows - end))
+
+
+class _Tail:
+    """The last rows of a table, as text and as numbers."""
+
+    def __init__(
+        self, chunk: Chunk, spelling: Spelling, read_again: Callable[[], Iterator[Chunk]]
+    ) -> None:
+        self.first_row = chunk.first_row
+        self.spelling = spelling
+        self.read_again = read_again
+        columns = [spelling.text(as_text(column.combine_chunks())) for column in chunk.cells]
+        texts = [column.fill_null("").to_pylist() for column in columns]
+        self.rows = list(zip(*texts, strict=True))
+        self.is_numeric = numeric_columns(self.rows, len(columns))
+        self.numbers = self._numbers(chunk)
+
+    def describe(self, position: int) -> str | None:
+        """What a row is, unless it is data."""
+        if self._is_total(position):
+            return "totals"
+        return "a note" if is_note(self.rows[position], self.is_numeric) else None
+
+    def _is_total(self, position: int) -> bool:
+        above, own = self.numbers[:position], self.numbers[position]
+        is_given = ~np.isnan(own)
+        labelled = [
+            column
+            for column, cell in enumerate(self.rows[position])
+            if is_total_label(cell) and all(row[column] != cell for row in self.rows[:position])
+        ]
+        if labelled and (self.is_numeric[labelled[0]] or not is_given.any()):
+            return any(self.is_numeric)
+        # Summing takes a second pass over the file, so a row must first stand out.
+        stands_out = (np.abs(own) > 2 * np.nan_to_num(np.abs(above)).max(axis=0)).any()
+        if not (labelled or (stands_out and position >= _FEWEST_ABOVE_TOTAL)):
+            return False
+        total, count = self._sums_above(position)
+        if labelled:
+            expected = np.array([total, total / count.clip(1)])
+            return bool((np.isclose(own, expected, _LABELLED_RTOL, 0) & (own != 0)).any())
+        return bool(np.isclose(own, total, _TOTAL_RTOL, 0)[is_given].all())
+
+    def _sums_above(self, position: int) -> tuple[Floats, Floats]:
+        total, count = np.zeros((2, self.numbers.shape[1]))
+        # An earlier line of totals or means is no part of the sum.
+        while position > 1 and any(map(is_total_label, self.rows[position - 1][:1])):
+            position -= 1
+        for chunk in self.read_again():
+            numbers = self._numbers(chunk)[: max(self.first_row + position - chunk.first_row, 0)]
+            total += np.nansum(numbers, axis=0)
+            count += (~np.isnan(numbers)).sum(axis=0)
+        return total, count
+
+    def _numbers(self, chunk: Chunk) -> Floats:
+        numbers = np.full(chunk.cells.shape, np.nan)
+        for position in np.flatnonzero(self.is_numeric).tolist():
+            cells = chunk.cells.column(position).combine_chunks()
+            numbers[:, position] = self.spelling.numbers(self.spelling.values(cells))
+        return numbers
