@@ -61,7 +61,6 @@ SAME = {
     "old Mac": [TEXT.replace("\n", "\r")],
     "cp1252": [TEXT.encode("cp1252")],
     "utf-16": [TEXT.encode("utf-16")],
-    "utf-16 without its mark": [TEXT.encode("utf-16-le")],
     "a named encoding": [TEXT.encode("mac_roman"), "--encoding", "mac_roman"],
     "R's write.table": [FRAME.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC)],
     "R's row names": [FRAME.to_csv(sep="\t", index_label=False)],
@@ -128,7 +127,8 @@ def test_workbook_sheets_and_padded_numbers():
 
 
 REFUSED = {
-    "--encoding": TEXT.replace("Köln", "東京").encode("shift_jis", "replace"),
+    "--encoding": TEXT.replace("Köln", "Москва").encode("cp1251", "replace"),
+    "Name its encoding": TEXT.encode("utf-16-le"),
     "is empty": "",
     "no rows below": HEADER + "\n",
     "--header-row 0": BODY,

@@ -45,6 +45,12 @@ def test_one_clear_reading_gets_one_suggestion():
     assert PDFCluster().fit(blobs).suggested_cuts_ == [5]
 
 
+def test_more_clusters_than_the_usual_tree_has_modes():
+    X = load_iris().data
+    assert len(PDFCluster().fit(X).mode_strengths_) < 12
+    assert len(set(PDFCluster(12).fit_predict(X))) == 12
+
+
 def test_real_tables_when_told_k():
     assert ari(*load_wine(return_X_y=True), n_clusters=3) >= 0.8
     assert ari(*load_iris(return_X_y=True), n_clusters=3) >= 0.75

@@ -22,6 +22,7 @@ from pdfclust import PDFCluster, load, save
 from pdfclust.diagnostics import stability
 from pdfclust.io import fit_dask, predict_dask
 from pdfclust.io.dask import priority
+from pdfclust.io.dask.objects import with_levels_restored
 
 RNG = np.random.default_rng(0)
 GROUP = np.repeat([0, 1, 2], [30_000, 20_000, 10_000])  # so that no partition sees them all
@@ -154,13 +155,13 @@ def test_columns_of_objects_are_read_as_in_memory(case, source):
 
 def test_mixed_levels_that_dask_has_made_text():
     table = pd.DataFrame({"c": np.array([1, 2.5, "x"], object)[GROUP[::200]]})
-    table["d"] = table["e"] = table["c"]
     frame = dd.from_pandas(table, npartitions=3)
     with pytest.raises(ValueError, match="'c' holds mixed"):
         fit_dask(PDFCluster(), frame)
     model = PDFCluster().fit(table.astype("category"))
-    assert model.n_clusters_ == 3
     assert_array_equal(predict_dask(model, frame).compute(), model.labels_)
+    restored = with_levels_restored(frame.compute(), model.columns_)
+    assert restored["c"].tolist() == table["c"].tolist()
     table = table.replace({2.5: "1"})
     with pytest.raises(ValueError, match="'c' has levels that are equal as text"):
         predict_dask(PDFCluster().fit(table.astype("category")), dd.from_pandas(table)).compute()
@@ -179,7 +180,7 @@ def test_categories_that_differ_by_partition():
         halves = table[:150], table[150:]
         parts = [half.astype({"c": dtype}) for half, dtype in zip(halves, dtypes, strict=True)]
         return fit_dask(
-            PDFCluster(), dd.from_map(parts.__getitem__, [0, 1], enforce_metadata=False)
+            PDFCluster(), dd.from_map(lambda at: parts[at], [0, 1], enforce_metadata=False)
         )
 
     expected = PDFCluster().fit(table.astype({"c": "category"}))

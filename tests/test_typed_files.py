@@ -42,7 +42,7 @@ def assert_fitted_as(name, frame):
 @pytest.mark.parametrize("levels", [["NA", "EU", "null"], ["1", "2", "10"], ["None", "-", "?"]])
 def test_stored_text_is_a_level(name, levels):
     WRITERS[name](frame := NUMBERS.assign(region=np.array(levels)[GROUP]))
-    assert_fitted_as(name, frame)
+    assert ("numbers stored as text" in assert_fitted_as(name, frame)) == ("1" in levels)
     assert "40 missing" in run("cluster", name, "--missing", levels[0])
 
 
@@ -57,6 +57,14 @@ def test_types_are_those_of_the_frame(name):
     )
     WRITERS[name](frame)
     assert_fitted_as(name, frame)
+
+
+def test_an_infinity_is_refused_unless_it_means_no_value():
+    NUMBERS.assign(income=NUMBERS["income"].mask(np.arange(N) == 4, -np.inf)).to_parquet(
+        "t.parquet"
+    )
+    assert "holds '-inf' in row 5" in fails("cluster", "t.parquet")
+    assert "1 missing" in run("cluster", "t.parquet", "--missing", "-inf")
 
 
 def test_dictionaries_and_string_views():

@@ -1,5 +1,6 @@
 """`PDFCluster`: checks its input, runs a recipe, and cuts the tree."""
 
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
@@ -24,7 +25,7 @@ from .default.recipe import fit_default
 from .landscape import ON_POINT, Landscape
 from .published.recipe import fit_published
 from .published.stages import allocate_in_stages
-from .selection import choose_seeds, suggest_cuts
+from .selection import TooFewModes, choose_seeds, suggest_cuts
 from .settings import CellSettings, DefaultSettings, PublishedSettings
 from .sweep import grow_clusters
 from .tree import as_graph
@@ -32,6 +33,8 @@ from .tree import as_graph
 if TYPE_CHECKING:
     import networkx as nx
 
+# Tried in turn where the usual tree has fewer modes than `n_clusters` asks for.
+_NARROWER_SCALES = (0.85, 0.7, 0.5, 0.25)
 _PUBLISHED_ONLY = (
     "kernel",
     "adaptivity",
@@ -50,6 +53,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     ----------
     n_clusters : int, optional
         Keep exactly this many modes, the strongest. By default the data decide, and may say one.
+        If the tree has too few modes, and `bandwidth_scale` is not given, `fit` looks closer.
     min_cluster_size : float, optional
         The fewest rows (or least total weight) in a cluster. On a large table, a small value also
         enlarges the sample behind the tree, so that clusters of that size can be seen.
@@ -209,7 +213,17 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         """
         self._check_settings()
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
-        self._landscape = landscape = self._run_recipe(values, weights)
+        try:
+            return self._fit_rows(values, weights, self.bandwidth_scale)
+        except TooFewModes:
+            may_narrow = self.recipe != "published" and self.bandwidth_scale is None
+            for scale in _NARROWER_SCALES if may_narrow else ():
+                with suppress(TooFewModes):
+                    return self._fit_rows(values, weights, scale)
+            raise
+
+    def _fit_rows(self, values: Floats, weights: Floats, bandwidth_scale: float | None) -> Self:
+        self._landscape = landscape = self._run_recipe(values, weights, bandwidth_scale)
         point, remoteness = allocation.locate(landscape, values, self.n_jobs)
         self._point = point
         self._is_remote = remoteness > 1
@@ -328,11 +342,11 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
 
-    def _run_recipe(self, values: Floats, weights: Floats) -> Landscape:
+    def _run_recipe(self, values: Floats, weights: Floats, scale: float | None) -> Landscape:
         if self.recipe == "published":
             return fit_published(values, weights, self.columns_, self._published_settings())
         settings = DefaultSettings(
-            self._cell_settings(), self.bandwidth_scale or 1.0, self.min_cluster_size, self.n_jobs
+            self._cell_settings(), scale or 1.0, self.min_cluster_size, self.n_jobs
         )
         return fit_default(values, weights, self.columns_, settings)
 

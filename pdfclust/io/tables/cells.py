@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..._base.arrays import Bools, Floats
-from .typed import as_floats, as_text, is_quantity, is_text
+from .typed import as_floats, as_text, is_plain_number, is_quantity, is_text
 
 #: How R, pandas, databases and spreadsheets write a missing value.
 MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A", r"\N")
@@ -54,12 +54,14 @@ class Spelling(NamedTuple):
 
     def values(self, cells: pa.Array) -> pa.Array:
         """As `text`, for a column that holds no categories; or doubles, if the file says so."""
-        if is_quantity(cells.type):
-            values = as_floats(cells)
-            if "inf" in self.markers:
-                values = pc.if_else(pc.is_inf(values), None, values)
-        else:
+        if not is_quantity(cells.type):
             values = self.text(cells, ("", *MISSING, *_NO_NUMBER))
+        elif is_plain_number(cells.type):
+            infinities = [float(marker) for marker in self.markers if marker in ("inf", "-inf")]
+            values = as_floats(cells)
+            values = pc.if_else(pc.is_in(values, pa.array(infinities, pa.float64())), None, values)
+        else:
+            return as_floats(cells)
         codes = self.numbers(pa.array(self.markers, pa.string()))
         if np.isfinite(codes).any():  # -99 also stands for -99.0
             values = pc.if_else(np.isin(self.numbers(values), codes), None, values)

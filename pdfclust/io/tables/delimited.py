@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -20,7 +21,9 @@ from .source import Source
 
 _DELIMITERS = ("\t", ";", ",", "|")  # in a tie the comma loses, as it may be a decimal mark
 # A table has too little prose to tell one code page from another, so only the commonest is tried.
-_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# charset-normalizer's usual limit on the share of a text that looks garbled.
+_MOST_CHAOS = 0.2
 # Holds the first rows of any but the widest tables, and is the longest row that Arrow takes.
 _BLOCK_BYTES = 2**20
 
@@ -69,15 +72,17 @@ def read_delimited(
 def _encoding_of(path: Path) -> str:
     """The encoding of the first block that is not plain ASCII."""
     with read_bytes(path) as stream:
-        while (block := stream.read(_BLOCK_BYTES)).isascii() and b"\0" not in block[:100]:
+        while (block := stream.read(_BLOCK_BYTES)).isascii():
             if not block:
                 return "utf_8"
         while block[-1] > 127 and (more := stream.read(2)):  # to end on a whole character
             block += more
-    found = charset_normalizer.from_bytes(block, cp_isolation=_ENCODINGS).best()
-    if found is None:
+    found = charset_normalizer.from_bytes(block, threshold=math.inf, cp_isolation=_ENCODINGS)
+    # Valid Unicode is no accident, however odd its text.
+    fitting = [one.encoding for one in found if one.encoding != "cp1252" or one.chaos < _MOST_CHAOS]
+    if not fitting:
         raise UnicodeError("no encoding fits")
-    return found.encoding
+    return min(fitting, key=_ENCODINGS.index)
 
 
 def _delimiter_of(lines: list[str], dialect: _Dialect) -> str:

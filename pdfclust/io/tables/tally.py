@@ -1,5 +1,6 @@
 """The summary that the commands print."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 from ..._base.arrays import Ints
 from ..._base.columns import Column
 from ...cluster.estimator import PDFCluster
+from .header import is_number
 from .output import renamed_columns
 from .table import OpenTable
 
@@ -61,6 +63,9 @@ class Tally:
         for name in table.names:
             is_used = name in self.columns
             notes = [_kind(self.columns[name]) if is_used else f"left out: {left_out[name]}"]
+            is_stored_text = name in table.source.typed and name not in table.source.categories
+            if is_used and is_stored_text and _are_numerals(self.columns[name]):
+                notes.append("numbers stored as text, which --type can read as numbers")
             if name in self.measures:
                 notes.append(f"{self.measures[name]}, in seconds")
             for what, counts in (("missing", self.missing), ("of unseen levels", self.unseen)):
@@ -75,6 +80,12 @@ class Tally:
         if len(self.sizes) > _CLUSTERS_SHOWN:
             lines.append(f"  and {len(self.sizes) - _CLUSTERS_SHOWN} more")
         return lines
+
+
+def _are_numerals(column: Column) -> bool:
+    levels = column.levels or ()
+    is_text = column.kind == "nominal" and all(isinstance(level, str) for level in levels)
+    return is_text and all(is_number(level) and not re.match(r"0\d", level) for level in levels)
 
 
 def _kind(column: Column) -> str:
