@@ -56,6 +56,11 @@ def test_a_stray_quote_in_a_large_file(row):
     assert f"quote in line {row + 2} " in fails("cluster", "in.csv")
 
 
+@pytest.mark.parametrize("notes", [{}, {69: 'pipe 12"'}])
+def test_a_stray_quote_in_the_header(notes):
+    assert "quote in line 1 " in fails("cluster", write(with_notes(notes).replace("note", '"note')))
+
+
 def test_cells_of_several_lines_need_no_option():
     addresses = ["1 High St,\nLeeds, Yorks, UK", "Dear Ann,\nthanks, and, again,\nBo", "a\n"] * 40
     NUMBERS.assign(address=addresses).to_csv("in.csv", index=False)
@@ -70,6 +75,7 @@ AROUND = {
     "a note: 'Source: our survey'": TEXT + "Source: our survey\n",
     "a note: 'Source: 2024'": TEXT + ",,,,\nSource:,2024,,,\n,,,,\n",
     "a note: 'Rounded, as usual'": TEXT + '\nNotes\n"Rounded, as usual",,,,\n',
+    "a note: 'Made 2024-01-05'": TEXT + "\nEnd\nMade,2024-01-05\nhttp://example.org/x\n",
     "a note: '(120 rows)'": TEXT + "(120 rows)\n",
     "totals: 'Total ": TEXT + "Total,17,,,\n",
     f"totals: '{TOTALS[:5]}": TEXT + f"{TOTALS},,,\nSource: us\n",
@@ -92,7 +98,8 @@ def test_a_line_above_two_columns():
 
 
 @pytest.mark.parametrize(
-    "last", ["Mary Ann Lee,,", "Total,2500,1", "Alien: Covenant,6.4,", "z,1e7,1"]
+    "last",
+    ["Mary Ann Lee,,", "Total,2500,1", "Mean Girls,3416,-2.1", "Alien: Covenant,6.4,", "z,1e7,1"],
 )
 def test_a_last_row_of_data_is_kept(last):
     text = NUMBERS.rename(index="n{}".format).to_csv(index_label="name")

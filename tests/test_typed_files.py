@@ -51,12 +51,27 @@ def test_types_are_those_of_the_frame(name):
     frame = NUMBERS.assign(
         shop=pd.Categorical(np.array([30, 10, 20])[GROUP]),
         grade=pd.Categorical(np.array([5, 1, 2])[GROUP], ordered=True),
+        flag=pd.Categorical(GROUP == 1),
         whole=GROUP.astype(float),
         single=NUMBERS["balance"].astype("float32") / 3,
         exact=[Decimal(f"{value / 7:.4f}") for value in NUMBERS["income"]],
     )
     WRITERS[name](frame)
     assert_fitted_as(name, frame)
+
+
+def test_arrow_keeps_an_order_of_numbers():
+    frame = NUMBERS.assign(rank=pd.Categorical.from_codes(GROUP, [3, 1, 2], ordered=True))
+    frame.to_feather("t.feather")
+    assert_fitted_as("t.feather", frame)
+
+
+def test_periods_and_a_last_row_like_a_note_pass_through():
+    frame = NUMBERS.assign(month=pd.period_range("2024-01", periods=N, freq="M"), remark="ok")
+    frame.loc[N - 1, ["income", "balance", "remark"]] = None, None, "Note: none"
+    frame.to_parquet("t.parquet")
+    assert "month left out" in run("cluster", "t.parquet")
+    assert written()["month"].tolist() == frame["month"].astype(str).tolist()
 
 
 def test_an_infinity_is_refused_unless_it_means_no_value():
@@ -108,8 +123,8 @@ def test_time_is_read_alike_in_any_unit(origin):
 def test_an_index_is_written_but_not_clustered_on(index):
     NUMBERS.set_axis(index).to_parquet("t.parquet")
     assert "left out: the index" in assert_fitted_as("t.parquet", NUMBERS)
-    found = written(float_precision="round_trip").iloc[:, 2:-2]
-    assert found.to_numpy().tolist() == index.to_frame().to_numpy().tolist()
+    found = written(dtype=str).iloc[:, 2:-2]
+    assert found.to_numpy().tolist() == index.to_frame().astype(str).to_numpy().tolist()
 
 
 def test_a_folder_of_parts():

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.dataset as ds
+from pandas.io.parquet import get_engine
 from pyarrow.parquet import ParquetFile
 
 from .header import column_names
@@ -82,6 +83,7 @@ class _Part:
 
 def read_columnar(path: Path) -> Source:
     """Read the schema of a file, or of a folder of Parquet parts."""
+    get_engine("pyarrow")  # registers pandas' own types, or periods would pass for integers
     parts = _find_parts(path) if path.is_dir() else [_Part(str(path), {})]
     column_names(parts[0].schema.names)  # to refuse a name that repeats
     schema = pa.unify_schemas([part.plain_schema() for part in parts], promote_options="permissive")
@@ -95,7 +97,15 @@ def read_columnar(path: Path) -> Source:
 
     categories = {name_of[name]: kind for name, kind in _find_categories(parts).items()}
     index = [name_of[name] for part in parts for name in part.index if name in name_of]
-    return Source(schema.names, 0, batches, None, frozenset(names), categories, index)
+    return Source(
+        schema.names,
+        0,
+        batches,
+        typed=frozenset(names),
+        categories=categories,
+        index=index,
+        is_columnar=True,
+    )
 
 
 def _find_parts(folder: Path) -> list[_Part]:
@@ -116,7 +126,7 @@ def _find_categories(parts: list[_Part]) -> dict[str, Any]:
         for field in fields:
             if not field.type.ordered:
                 categories.setdefault(field.name, "nominal")
-            elif first is not None and is_text(_plain_type(field.type)):
+            elif first is not None and pa.types.is_dictionary(first[field.name].type):
                 levels = first[field.name].dictionary.to_pylist()
                 if categories.setdefault(field.name, levels) != levels:
                     raise ValueError(
@@ -124,7 +134,7 @@ def _find_categories(parts: list[_Part]) -> dict[str, Any]:
                         "an earlier part. Write all parts with the same levels."
                     )
             else:
-                categories.setdefault(field.name, "ordered")  # by value
+                categories.setdefault(field.name, "ordered")  # Parquet keeps no order of numbers
     return categories
 
 

@@ -16,7 +16,7 @@ import pyarrow.csv
 from .compression import read_bytes
 from .footer import FOOTER_ROWS, is_note, is_total_label, skipped_row
 from .header import HEAD_ROWS, Header, column_names, find_header, is_number
-from .quotes import find_runaway_cell
+from .quotes import find_runaway_cell, holds_rows
 from .source import Source
 
 _DELIMITERS = ("\t", ";", ",", "|")  # in a tie the comma loses, as it may be a decimal mark
@@ -58,6 +58,9 @@ def read_delimited(
     except csv.Error as error:  # a cell past its limit of size
         raise _quote_error(path, dialect, line_counts[-1]) from error
     header = find_header(rows, row)
+    for cells, n_passed in zip(rows[: header.rows_above], line_counts, strict=False):
+        if quotes is None and any(map(holds_rows, cells)):
+            raise _quote_error(path, dialect, n_passed)
     lines_above = line_counts[header.rows_above]
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -100,8 +103,10 @@ def _delimiter_of(lines: list[str], dialect: _Dialect) -> str:
         return most if 3 * most >= len(rows) else 0
 
     best = max(_DELIMITERS, key=regularity)
-    is_spaced = not regularity(best) and regularity(" ") and " " in lines[0].strip()
-    return " " if is_spaced else best
+    if regularity(best) or not regularity(" "):
+        return best
+    # Under a header of one bare word, "5 kg" is one cell.
+    return " " if " " in lines[0].strip() or lines[0].startswith('"') else best
 
 
 def _quote_error(path: Path, dialect: _Dialect, n_passed: int, start: str = "") -> ValueError:

@@ -114,7 +114,7 @@ def _read_levels(chunk: Chunk, column: Column, spelling: Spelling) -> pd.Categor
             f"Column {column.name!r} holds {unknown[0]!r} in row {row}, which has no place in its "
             f"order {list(levels)}."
         )
-    if not levels and (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+    if not levels and pa.types.is_primitive(cells.type) and not measure_of(cells.type):
         level_of = dict(zip(texts, pa.array(texts).cast(cells.type).to_pylist(), strict=True))
     seen = pd.Index([level_of.get(text, text) for text in texts], dtype=object)
     return pd.Categorical.from_codes(codes, seen)

@@ -20,7 +20,7 @@ _TOTAL_RTOL, _LABELLED_RTOL = 1e-3, 2e-2
 _FEWEST_ABOVE_TOTAL = 10
 
 _LABEL = re.compile(r"(?is)#+ .*|[*©†].*|---.*|\(\d+ rows?\)|[^:]{1,30}:( .*)?|(sources?|notes?)")
-_TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|totale|mean|average|all)\b.*")
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?\b.*|(sum|summe|gesamt|totale|mean|average|all):?")
 
 
 def is_total_label(cell: str) -> bool:
@@ -39,9 +39,13 @@ def is_note(cells: Sequence[str], is_numeric: Sequence[bool]) -> bool:
     is_partial = len(filled) != len(is_numeric)
     if _LABEL.fullmatch(text):
         return is_misplaced or (is_partial and (text.endswith(":") or not has_numbers))
+    if has_numbers or not numeric:
+        return False
+    n_words = len(re.split(r"[\s/]+", text))
+    if is_misplaced:
+        return is_partial or (len(filled) == 1 and n_words > 1)
     # A name alone, as long as "Mary Ann Lee", is a row whose values are missing.
-    is_prose = len(text.split()) >= (2 if is_misplaced else 4)
-    return is_prose and bool(numeric) and not has_numbers and (is_partial or len(filled) == 1)
+    return is_partial and n_words >= (4 if len(cells) == len(is_numeric) else 2)
 
 
 def skipped_row(cells: Sequence[str], what: str) -> str:
@@ -63,7 +67,8 @@ def without_footer(
         if (n_free := len(held.cells) - _TAIL_ROWS) > 0:
             yield held.part(0, n_free)
             held = held.part(n_free)
-    tail = _Tail(held.part(max(len(held.cells) - _TAIL_ROWS, 0)), spelling, read_again)
+    last = held.part(max(len(held.cells) - _TAIL_ROWS, 0))
+    tail = _Tail(last, spelling, read_again, has_notes=not source.is_columnar)
     n_rows = len(tail.rows)
     end = n_rows
     notes: list[str] = []
@@ -84,8 +89,13 @@ class _Tail:
     """The last rows of a table, as text and as numbers."""
 
     def __init__(
-        self, chunk: Chunk, spelling: Spelling, read_again: Callable[[], Iterator[Chunk]]
+        self,
+        chunk: Chunk,
+        spelling: Spelling,
+        read_again: Callable[[], Iterator[Chunk]],
+        has_notes: bool,
     ) -> None:
+        self.has_notes = has_notes
         self.first_row = chunk.first_row
         self.spelling = spelling
         self.read_again = read_again
@@ -99,7 +109,9 @@ class _Tail:
         """What a row is, unless it is data."""
         if self._is_total(position):
             return "totals"
-        return "a note" if is_note(self.rows[position], self.is_numeric) else None
+        return (
+            "a note" if self.has_notes and is_note(self.rows[position], self.is_numeric) else None
+        )
 
     def _is_total(self, position: int) -> bool:
         above, own = self.numbers[:position], self.numbers[position]
@@ -110,7 +122,7 @@ class _Tail:
             if is_total_label(cell) and all(row[column] != cell for row in self.rows[:position])
         ]
         if labelled and (self.is_numeric[labelled[0]] or not is_given.any()):
-            return any(self.is_numeric)
+            return self.has_notes and any(self.is_numeric)
         # Summing takes a second pass over the file, so a row must first stand out.
         stands_out = (np.abs(own) > 2 * np.nan_to_num(np.abs(above)).max(axis=0)).any()
         if not (labelled or (stands_out and position >= _FEWEST_ABOVE_TOTAL)):
@@ -118,7 +130,8 @@ class _Tail:
         total, count = self._sums_above(position)
         if labelled:
             expected = np.array([total, total / count.clip(1)])
-            return bool((np.isclose(own, expected, _LABELLED_RTOL, 0) & (own != 0)).any())
+            agrees = np.isclose(own, expected, _LABELLED_RTOL, 0).any(axis=0)
+            return bool(2 * (agrees & (own != 0)).sum() >= max((is_given & (own != 0)).sum(), 1))
         return bool(np.isclose(own, total, _TOTAL_RTOL, 0)[is_given].all())
 
     def _sums_above(self, position: int) -> tuple[Floats, Floats]:

@@ -85,7 +85,7 @@ def _judge_typed(kind: pa.DataType, values: pa.Array, spelling: Spelling) -> Ver
     if measure := measure_of(kind):
         return Verdict("continuous", None if measure == "durations" else "dates or times")
     if not is_plain_number(kind):
-        return Verdict("nominal", "lists, records or bytes")
+        return Verdict("nominal", "neither numbers nor text")
     verdict = _judge_numbers(values, spelling)
     return verdict if pa.types.is_integer(kind) else verdict._replace(kind="continuous")
 

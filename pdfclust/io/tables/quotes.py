@@ -1,9 +1,12 @@
 """Stray quotes, which make one cell of all the rows between them and leave the file valid CSV."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 
 from .cells import could_be_number, matches
+from .header import is_number
 
 
 def find_runaway_cell(
@@ -22,6 +25,12 @@ def find_runaway_cell(
             if _are_rows(lines, position, delimiter, is_numeric):
                 return row, lines[0]
     return None
+
+
+def holds_rows(name: str) -> bool:
+    """Whether a cell of a header or a title runs on into lines of delimited numbers."""
+    rows = [re.split(r"[,;|\t]", line) for line in name.splitlines()[1:]]
+    return sum(is_number(cell) for cells in rows if len(cells) > 1 for cell in cells) > 1
 
 
 def _are_rows(lines: list[str], position: int, delimiter: str, is_numeric: list[bool]) -> bool:

@@ -20,6 +20,7 @@ class Source:
     #: The file's categories: "nominal", "ordered", or the levels in order.
     categories: dict[str, Any] = field(default_factory=dict)
     index: list[str] = field(default_factory=list)
+    is_columnar: bool = False  # written by a program, so with no remarks among its rows
     #: Lines for the summary. Those on the end of the file come once it has been read.
     notes: list[str] = field(default_factory=list)
 

@@ -53,7 +53,7 @@ def as_text(column: pa.Array) -> pa.Array:
     """Text that does not depend on a unit of time. Nulls stay null."""
     if is_text(column.type):
         return column
-    if types.is_duration(column.type):
+    if types.is_duration(column.type) or isinstance(column.type, pa.ExtensionType):
         return pa.array(column.to_pandas().map(str, na_action="ignore"), pa.string())
     try:
         text = column.cast(pa.string())
