@@ -18,6 +18,8 @@ _NO_NUMBER = ("-", "\u2013", "\u2014", ".", "?", "None", "none", "na", "#DIV/0!"
 
 NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _NUMBER_LIKE = re.compile(r"[^\w#*]{0,3}\d[\d.,'\u2019\s]*([eE][+-]?\d+)?[^\d:]{0,4}")
+# Enough to outvote a few odd cells, and quick in a table of many columns.
+_JUDGED_ROWS = 30
 # 1,234 or 1.234: a whole number or a fraction, depending on the country.
 _AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 # What may separate thousands, under each decimal mark.
@@ -59,11 +61,13 @@ class Spelling(NamedTuple):
         elif is_plain_number(cells.type):
             infinities = [float(marker) for marker in self.markers if marker in ("inf", "-inf")]
             values = as_floats(cells)
-            values = pc.if_else(pc.is_in(values, pa.array(infinities, pa.float64())), None, values)
+            if infinities:
+                values = pc.if_else(pc.is_in(values, pa.array(infinities)), None, values)
         else:
             return as_floats(cells)
-        codes = self.numbers(pa.array(self.markers, pa.string()))
-        if np.isfinite(codes).any():  # -99 also stands for -99.0
+        numerals = [marker for marker in self.markers if any(map(str.isdigit, marker))]
+        if numerals:  # -99 also stands for -99.0
+            codes = self.numbers(pa.array(numerals))
             values = pc.if_else(np.isin(self.numbers(values), codes), None, values)
         return values
 
@@ -104,7 +108,7 @@ def could_be_number(cell: str) -> bool:
 def numeric_columns(rows: Sequence[Sequence[str]], width: int) -> list[bool]:
     """Whether each column of a few rows holds mostly numbers."""
     balance = [0] * width
-    for row in rows:
+    for row in rows[:: len(rows) // _JUDGED_ROWS + 1]:
         for position, cell in enumerate(row[:width]):
             if _NUMBER_LIKE.fullmatch(cell.strip()):
                 balance[position] += 1
@@ -123,6 +127,8 @@ def decimal_mark(columns: Sequence[pa.ChunkedArray], is_comma_likely: bool) -> s
     """The mark that most cells use in a way that cannot be a separator of thousands."""
     pieces = [piece for column in columns for piece in column.cast(pa.string()).chunks]
     text = pc.utf8_trim_whitespace(pa.chunked_array(pieces, pa.string()).combine_chunks())
+    if not (is_comma_likely or pc.any(pc.match_substring(text, ",")).as_py()):
+        return "."
     is_ambiguous = matches(text, _AMBIGUOUS)
     points, commas = (
         (matches(text, rf"([+-]?\d*|{_grouped(mark)})[{mark}]\d+([eE].\d+)?") & ~is_ambiguous).sum()

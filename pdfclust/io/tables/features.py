@@ -63,7 +63,7 @@ def select_columns(
             f"No column is left to cluster on ({reasons}). Name some with --columns, or check "
             "--delimiter."
         )
-    return Selection(pd.DataFrame(values), kinds, left_out)
+    return Selection(pd.DataFrame(values, copy=False), kinds, left_out)
 
 
 def read_column(chunk: Chunk, column: Column, spelling: Spelling) -> Floats | pd.Categorical:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from ..._base.arrays import Floats
 from .cells import Spelling, could_be_number, numeric_columns
@@ -99,11 +100,15 @@ class _Tail:
         self.first_row = chunk.first_row
         self.spelling = spelling
         self.read_again = read_again
-        columns = [spelling.text(as_text(column.combine_chunks())) for column in chunk.cells]
-        texts = [column.fill_null("").to_pylist() for column in columns]
-        self.rows = list(zip(*texts, strict=True))
-        self.is_numeric = numeric_columns(self.rows, len(columns))
-        self.numbers = self._numbers(chunk)
+        # All cells as one column, as a call for each is slow in a wide table.
+        n_rows, width = chunk.cells.shape
+        columns = [as_text(column.combine_chunks()).cast(pa.string()) for column in chunk.cells]
+        cells = pa.concat_arrays(columns)
+        texts = spelling.text(cells).fill_null("").to_numpy(zero_copy_only=False)
+        self.rows = texts.reshape(width, n_rows).T.tolist()
+        self.is_numeric = numeric_columns(self.rows, width)
+        numbers = spelling.numbers(spelling.values(cells)).reshape(width, n_rows).T
+        self.numbers = np.where(self.is_numeric, numbers, np.nan)
 
     def describe(self, position: int) -> str | None:
         """What a row is, unless it is data."""

@@ -31,7 +31,7 @@ def find_header(rows: Rows, header_row: int | None) -> Header:
         header_row = _guess_header(rows) + 1
     elif header_row and not (0 < header_row <= len(rows) and _filled(rows[header_row - 1])):
         raise ValueError(f"--header-row is {header_row}, but that row is empty.")
-    body = [row for row in rows[header_row:] if _filled(row)]
+    body = [row for row in rows[header_row:] if "".join(row).strip()]
     if header_row:
         cells = _widened(rows[header_row - 1], body)
     else:
@@ -52,7 +52,7 @@ def is_number(cell: str) -> bool:
 
 
 def _guess_header(rows: Rows) -> int:
-    filled = {position: _filled(row) for position, row in enumerate(rows) if _filled(row)}
+    filled = {position: used for position, used in enumerate(map(_filled, rows)) if used}
     remarks = {at for at, used in filled.items() if _REMARK.fullmatch(rows[at][used[0]].strip())}
     others = [used for position, used in filled.items() if position not in remarks]
     n_uses = Counter(column for used in others for column in used)
@@ -62,7 +62,7 @@ def _guess_header(rows: Rows) -> int:
 
     remark, partial = None, None  # the last that could be the header, but for a better one
     for position, used in filled.items():
-        cells = _widened(rows[position], [row for row in rows[position + 1 :] if _filled(row)])
+        cells = _widened(rows[position], [rows[later] for later in filled if later > position])
         unnamed = in_use - set(_filled(cells))
         is_title = is_wide and len(used) == 1 and (len(cells), _filled(cells)) != (2, [1])
         if is_title or cells[0].startswith("sep="):

@@ -42,6 +42,7 @@ _DRESSED_NUMBER = (
     r"([\p{Sc}\p{Zs}\p{Pd}\p{Sm}\p{Cf}('\x22]|USD|EUR|GBP|CHF|JPY)*[.,]?\d[\d.,'\x{2019}\p{Zs}]*"
     r"([eE][+-]?\d+)?[^\d]{0,6}|(?i:[+-]?inf(inity)?)"
 )
+_FRACTION = re.compile(r"-?\d+[.,]\d+")
 _ORDINAL = r"\d+(st|nd|rd|th).*"
 
 
@@ -57,7 +58,8 @@ def infer(name: str, cells: pa.Array, spelling: Spelling, category: str | None =
     """Judge a whole column. `category` is its kind, if the file stores it as one."""
     values = spelling.values(cells)
     has_levels = category is not None or (spelling.is_typed and is_text(cells.type))
-    if (spelling.text(cells) if has_levels else values).null_count == len(cells):
+    # Among levels, texts such as "None" and "-" are values.
+    if values.null_count == len(cells) and not (has_levels and spelling.text(cells).drop_null()):
         return Verdict("continuous", "empty")
     if category is not None:
         verdict = _judge_levels(cells, spelling)._replace(kind=category)
@@ -73,8 +75,10 @@ def infer(name: str, cells: pa.Array, spelling: Spelling, category: str | None =
             verdict = verdict if as_levels.objection else as_levels
     if _IDENTIFIER_NAME.search(name):
         return verdict._replace(objection="an identifier, by its name")
-    present = spelling.text(cells) if verdict.kind == "nominal" else values
-    if 2 * present.null_count > len(cells):
+    is_sparse = 2 * values.null_count > len(cells)
+    if is_sparse and verdict.kind == "nominal":
+        is_sparse = 2 * spelling.text(cells).null_count > len(cells)
+    if is_sparse:
         return verdict._replace(objection=verdict.objection or "mostly missing")
     return verdict
 
@@ -93,6 +97,10 @@ def _judge_typed(kind: pa.DataType, values: pa.Array, spelling: Spelling) -> Ver
 def _judge_text(cells: pa.Array, values: pa.Array, spelling: Spelling) -> Verdict:
     """Text that is mostly numbers counts as numbers, to fail when read."""
     present = values.drop_null()
+    if _FRACTION.fullmatch(present[0].as_py()):  # the commonest case, which needs no patterns
+        verdict = _judge_numbers(values, spelling)
+        if verdict.numbers is not None:
+            return verdict
     probe = pc.unique(present.take(np.arange(0, len(present), len(present) // _PROBED_CELLS + 1)))
     if matches(probe, "(?i:true|false)").all():
         return Verdict("boolean")
@@ -128,9 +136,10 @@ def _text_objection(present: pa.Array, meaning: str) -> str | None:
 
 def _judge_numbers(values: pa.Array, spelling: Spelling) -> Verdict:
     numbers = spelling.numbers(values)
-    found = numbers[~np.isnan(numbers)]
+    is_number = ~np.isnan(numbers)
+    found = numbers if is_number.all() else numbers[is_number]
     complete = numbers if len(found) == len(values) - values.null_count else None
-    if not len(found) or (found != np.rint(found)).any():
+    if not len(found) or found[0] % 1 or (found != np.rint(found)).any():
         return Verdict("continuous", None, complete)
     return Verdict("integer", _integer_objection(found), complete)
 

@@ -46,7 +46,8 @@ def as_floats(column: pa.Array) -> pa.Array:
     if types.is_decimal(column.type):
         column = column.cast(pa.string())  # the direct cast does not give the nearest double
     floats = column.cast(pa.float64(), safe=False)
-    return pc.if_else(pc.is_nan(floats), None, floats)
+    is_nan = pc.is_nan(floats)
+    return pc.if_else(is_nan, None, floats) if pc.any(is_nan).as_py() else floats
 
 
 def as_text(column: pa.Array) -> pa.Array:
