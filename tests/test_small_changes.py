@@ -70,6 +70,15 @@ def test_cv_keeps_the_peak_beside_an_atom(share):
     assert kde.score_samples([[4]]) < kde.score_samples([[8]]) - 3
 
 
+@pytest.mark.parametrize("model", [KDE("cv"), JitteredDensity()], ids=repr)
+def test_cv_with_two_atoms_and_with_an_atom_in_one_column(model):
+    rest = generator().lognormal(3, 0.3, 200)
+    alone = clone(model).fit(rest[:, None]).bandwidth_[0]
+    x = np.r_[[0] * 500, [90] * 300, rest]
+    for X in (x[:, None], np.c_[x, generator().normal(size=1000)]):
+        assert clone(model).fit(X).bandwidth_[0] == pytest.approx(alone, rel=0.2)
+
+
 @pytest.mark.parametrize("n_remote", [1, 20, 150])
 def test_remote_rows_do_not_blur_a_grid(n_remote):
     x = np.r_[generator().normal(8 * (np.arange(1000) % 2)), [9999] * n_remote]

@@ -66,6 +66,14 @@ def test_arrow_keeps_an_order_of_numbers():
     assert_fitted_as("t.feather", frame)
 
 
+def test_levels_fitted_as_text_are_found_among_typed_values():
+    frame = FRAME.assign(day=pd.to_datetime(["2024-01-01 00:00", "2024-02-01 09:30"] * 60))
+    text = frame.astype({"member": str}).assign(day=frame["day"].astype(str) + ".000")
+    save(PDFCluster().fit(text), "m")
+    frame.to_parquet("t.parquet")
+    assert "unseen" not in run("predict", "m", "t.parquet")
+
+
 def test_periods_and_a_last_row_like_a_note_pass_through():
     frame = NUMBERS.assign(month=pd.period_range("2024-01", periods=N, freq="M"), remark="ok")
     frame.loc[N - 1, ["income", "balance", "remark"]] = None, None, "Note: none"

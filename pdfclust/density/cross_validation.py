@@ -1,6 +1,6 @@
 """Gaussian bandwidths by leave-one-out cross-validation, with exact gradients."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ _MARGIN_PER_ROW = 0.25
 # The search stops when a step gains less log likelihood than this, per row.
 _TOLERANCE = 1e-5
 _MAX_STEPS = 60
+# A value shapes the search if it is this many times heavier than the rest, and holds this share.
+_ATOM_FACTOR, _ATOM_SHARE = 3.0, 0.01
 
 #: Maps log bandwidths to each held-out row's score, shape (rows,), and its gradient.
 Criterion = Callable[[Floats], tuple[Floats, Floats]]
@@ -40,7 +42,6 @@ class Folds(NamedTuple):
     weights: Floats
     held_out: Ints  # the rows to predict
     kept: Floats  # the fraction of each one's weight that stays in while it is predicted
-    votes: Floats  # the weight of each one's score
     size: float  # the number of observations that these rows stand for
     thinning: float  # the fraction of the distinct rows that is here
 
@@ -59,10 +60,9 @@ def make_folds(values: Floats, weights: Floats, is_discrete: Bools) -> Folds:
     values, weights, copies = values[rows], weights[rows], copies[rows]
     held_out = _spread_rows(len(values), _MAX_HELD_OUT)
     kept = (copies / weights)[held_out]
-    # No other row predicts an atom, so its copies would outvote the rest for the widest kernel.
-    votes = np.minimum(weights, ordinary * (ordinary / weights))[held_out]
-    thinning = len(values) / n_distinct
-    return Folds(values, weights, held_out, kept, votes, (1 + copies).sum(), thinning)
+    # An atom says nothing of smoothness, yet would draw the kernels out to reach it: it fades.
+    weights = np.minimum(weights, ordinary * (ordinary / weights))
+    return Folds(values, weights, held_out, kept, (1 + copies).sum(), len(values) / n_distinct)
 
 
 def start_bandwidth(folds: Folds) -> Floats:
@@ -96,8 +96,8 @@ def held_out_sums(
 
 def without_outliers(log_likelihood: Criterion, folds: Folds, start: Floats) -> Criterion:
     """Put a soft floor under the likelihoods, so that a remote row cannot widen the kernels."""
-    scores, _ = log_likelihood(np.log(start))
-    low, high = quantiles(scores, folds.votes, [0.25, 0.75])
+    scores, weights = log_likelihood(np.log(start))[0], folds.weights[folds.held_out]
+    low, high = quantiles(scores, weights, [0.25, 0.75])
     floor = low - _OUTLIER_IQRS * (high - low) - _OUTLIER_MARGIN - _MARGIN_PER_ROW * len(scores)
 
     def floored(log_bandwidth: Floats) -> tuple[Floats, Floats]:
@@ -114,7 +114,7 @@ def maximise(
     """Climb from `start` to the bandwidths, within bounds, of the best mean log likelihood."""
     from scipy.optimize import minimize
 
-    shares = folds.votes / folds.votes.sum()
+    shares = folds.weights[folds.held_out] / folds.weights[folds.held_out].sum()
     centre, stiffness = np.log(start), 1 / (folds.size * _PRIOR_DEVIATION**2)
 
     def loss(move: Floats) -> tuple[float, Floats]:
@@ -139,7 +139,8 @@ def undo_thinning(folds: Folds, n_columns: int) -> float:
 def likelihood_bandwidth(values: Floats, weights: Floats, n_jobs: int | None = None) -> Floats:
     """The bandwidths of best leave-one-out likelihood, for columns that all vary."""
     folds = make_folds(values, weights, np.zeros(values.shape[1], bool))
-    start, floor = start_bandwidth(folds), lattice_floor(values)
+    start = start_bandwidth(folds)
+    floor = narrowest_bandwidth(values, weights, range(values.shape[1]), n_jobs)
     no_extra = np.empty((len(folds.values), 0))
 
     def log_likelihood(log_bandwidth: Floats) -> tuple[Floats, Floats]:
@@ -151,6 +152,23 @@ def likelihood_bandwidth(values: Floats, weights: Floats, n_jobs: int | None = N
     criterion, lowest = without_outliers(log_likelihood, folds, start), start / SEARCH_RANGE
     best = maximise(criterion, folds, start, np.maximum(lowest, floor), start * SEARCH_RANGE)
     return np.maximum(best * undo_thinning(folds, len(best)), floor)
+
+
+def narrowest_bandwidth(
+    values: Floats, weights: Floats, continuous: Iterable[int], n_jobs: int | None
+) -> Floats:
+    """Floors for the given columns, whose ties would reward ever narrower kernels; 0 for others.
+
+    Rows that share an atom in one column are not copies, so that column is also judged alone.
+    """
+    floor = np.zeros(values.shape[1])
+    for position in continuous:
+        levels, mass = distinct_rows(values[:, [position]], weights)
+        floor[position] = lattice_floor(levels)[0]
+        has_atom = mass.max() > max(_ATOM_FACTOR * heavy_weight(mass), _ATOM_SHARE * mass.sum())
+        if has_atom and values.shape[1] > 1:
+            floor[position] = likelihood_bandwidth(levels, mass, n_jobs)[0]
+    return floor
 
 
 def _spread_rows(n_rows: int, most: int) -> Ints:

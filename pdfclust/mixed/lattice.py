@@ -13,7 +13,6 @@ from .._base.columns import Column
 from .._base.rounding import without_float_noise
 from .._base.rows import distinct_rows
 from ..density import cross_validation as cv
-from ..density.bandwidth import lattice_floor
 from ..density.kernels import KERNELS, log_kernel_sum, visit_shares
 from .dummies import coded_bandwidth, dummy_code, owners
 from .support import Support, find_supports, log_discount
@@ -94,7 +93,8 @@ def fit_lattice_kernel(
     values, weights = distinct_rows(values, weights)
     start, lowest, highest = search_bounds(folds, columns)
     modelled = range(len(columns) - 1 if conditional else 0, len(columns))
-    lowest[modelled] = np.maximum(lowest, lattice_floor(values) * ~is_discrete)[modelled]
+    continuous = [position for position in modelled if not is_discrete[position]]
+    lowest = np.maximum(lowest, cv.narrowest_bandwidth(values, weights, continuous, n_jobs))
     bandwidth = start
     if len(folds.values) > 1:
         thinned = LatticeKernel(folds.values, folds.weights, columns, supports, start)

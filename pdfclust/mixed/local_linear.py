@@ -182,7 +182,7 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
             widths, penalty = coded_bandwidth(np.exp(logs[:-1]), columns), np.exp(logs[-1])
             local, slopes = _fit_planes(sample, queries, widths, penalty, own, self.n_jobs)
             errors = local - sample.residuals[folds.held_out]
-            variance = np.average(errors**2, weights=folds.votes) + _ROUNDING
+            variance = np.average(errors**2, weights=folds.weights[folds.held_out]) + _ROUNDING
             scores = np.full(len(errors), -np.log(variance) / 2)
             return scores, -(errors / variance)[:, None] * slopes @ by_column
 

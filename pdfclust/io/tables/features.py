@@ -100,7 +100,8 @@ def _has_numbers(column: Column) -> bool:
 def _read_levels(chunk: Chunk, column: Column, spelling: Spelling) -> pd.Categorical:
     cells, levels = chunk.column(column.name), column.levels or ()
     level_of = {plain_spelling(level): level for level in levels}
-    if levels and measure_of(cells.type):  # the levels may be written to other decimals
+    # The levels may be written otherwise, as "True", or with more decimals of a second.
+    if levels and (measure_of(cells.type) or pa.types.is_boolean(cells.type)):
         with suppress(pa.ArrowException):
             written = as_text(pa.array(levels).cast(cells.type)).to_pylist()
             level_of |= dict(zip(written, levels, strict=True))
