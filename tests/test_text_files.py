@@ -76,6 +76,7 @@ AROUND = {
     "a note: 'Source: 2024'": TEXT + ",,,,\nSource:,2024,,,\n,,,,\n",
     "a note: 'Rounded, as usual'": TEXT + '\nNotes\n"Rounded, as usual",,,,\n',
     "a note: 'Made 2024-01-05'": TEXT + "\nEnd\nMade,2024-01-05\nhttp://example.org/x\n",
+    "as empty: 2 rows": TEXT + "NA,NA,,,\n,,,,\nSource: us,,,,\n",
     "a note: '(120 rows)'": TEXT + "(120 rows)\n",
     "totals: 'Total ": TEXT + "Total,17,,,\n",
     f"totals: '{TOTALS[:5]}": TEXT + f"{TOTALS},,,\nSource: us\n",

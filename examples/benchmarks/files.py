@@ -48,16 +48,21 @@ def seconds(*arguments: str | Path) -> float:
 def against_pandas(folder: Path, n_rows: int, repeats: int) -> pd.DataFrame:
     """The command, with its start-up, against pandas in this process, without its import."""
     rows, output = [], folder / "labels.csv"
-    for name, digits in (("all digits", 17), ("3 decimals", 3)):
-        table, ours, theirs = write_table(folder / "rows.csv", n_rows, digits), [], []
+    kinds = [
+        ("CSV, all digits", "csv", 17),
+        ("CSV, 3 decimals", "csv", 3),
+        ("Parquet", "parquet", 17),
+    ]
+    for name, suffix, digits in kinds:
+        table, ours, theirs = write_table(folder / f"rows.{suffix}", n_rows, digits), [], []
         for _ in range(repeats):
             start = time.perf_counter()
-            pd.read_csv(table).to_csv(output, index=False)
+            getattr(pd, f"read_{suffix}")(table).to_csv(output, index=False)
             theirs.append(time.perf_counter() - start)
             ours.append(seconds("cluster", table, "-o", output))
         rows.append((f"{n_rows:,} x 5, {name}", min(theirs), min(ours), min(ours) / min(theirs)))
-    columns = ["CSV", "pandas reads and writes (s)", "pdfclust cluster (s)", "ratio"]
-    return pd.DataFrame(rows, columns=columns).set_index("CSV")
+    columns = ["table", "pandas reads and writes (s)", "pdfclust cluster (s)", "ratio"]
+    return pd.DataFrame(rows, columns=columns).set_index("table")
 
 
 def predict_memory(folder: Path, model: Path, sizes: tuple[int, ...]) -> pd.DataFrame:

@@ -82,6 +82,8 @@ def without_footer(
             notes.insert(0, skipped_row(cells, what))
         else:
             break
+    if n_empty := n_rows - end - len(notes):
+        notes.append(f"Skipped below the table, as empty: {n_empty} row{'s' * (n_empty > 1)}")
     source.notes.extend(notes)
     yield held.part(0, len(held.cells) - (n_rows - end))
 
@@ -114,9 +116,9 @@ class _Tail:
         """What a row is, unless it is data."""
         if self._is_total(position):
             return "totals"
-        return (
-            "a note" if self.has_notes and is_note(self.rows[position], self.is_numeric) else None
-        )
+        if self.has_notes and is_note(self.rows[position], self.is_numeric):
+            return "a note"
+        return None
 
     def _is_total(self, position: int) -> bool:
         above, own = self.numbers[:position], self.numbers[position]
