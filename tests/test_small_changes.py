@@ -62,6 +62,11 @@ def test_real_differences_are_not_noise(offset):
     assert_array_equal(without_float_noise(X), X)
 
 
+def test_bursts_of_timestamps_are_not_noise():
+    X = 1.7e9 + generator().normal(3e7 * (np.arange(90) % 3), 30)[:, None]
+    assert_array_equal(without_float_noise(X), X)
+
+
 @pytest.mark.parametrize("share", [0.5, 0.8, 0.97])
 def test_cv_keeps_the_peak_beside_an_atom(share):
     rest = generator().normal(8, 1, round(2000 * (1 - share)))

@@ -34,5 +34,9 @@ def _are_noise(levels: Floats) -> Bools:
         return np.ones(len(gaps), bool)
     n_remote = -(-len(levels) // 100) if len(levels) >= 10 else 0  # such as a code for no value
     extent = levels[-1 - n_remote] - levels[n_remote]
-    is_small = gaps <= _CANCELLED_ERROR * extent + _SINGLE_ERROR * size
+    # Only values that single precision can hold have its error: seconds since 1970 do not.
+    with np.errstate(over="ignore"):
+        is_single = levels.astype(np.float32) == levels
+    error = np.where(is_single[1:] | is_single[:-1], _SINGLE_ERROR, _DOUBLE_ERROR)
+    is_small = gaps <= _CANCELLED_ERROR * extent + error * size
     return is_small & (gaps <= _REAL_GAP * extent / len(levels))

@@ -216,7 +216,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         try:
             return self._fit_rows(values, weights, self.bandwidth_scale)
         except TooFewModes:
-            may_narrow = self.recipe != "published" and self.bandwidth_scale is None
+            has_room = 2 * (self.n_clusters or 0) <= len(self._held)
+            may_narrow = has_room and self.recipe != "published" and self.bandwidth_scale is None
             for scale in _NARROWER_SCALES if may_narrow else ():
                 with suppress(TooFewModes):
                     return self._fit_rows(values, weights, scale)
