@@ -2,64 +2,58 @@
 
 Each method lives in a process of its own, is warmed up, and takes turns with the others. A method
 is dropped from a size once the size before suggests that it would take longer than --patience.
+hdbscan-rs is built for Python 3.13 at the latest, so it needs an environment of its own.
 """
 
 import argparse
-import multiprocessing
-import os
-import time
-from concurrent.futures import ProcessPoolExecutor, wait
-from importlib import import_module
+import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 import pandas as pd
 import psutil
+import timed_fit
 from scoring import fill_noise, score, show
 from simulated import SCALABLE
+from timed_fit import METHODS
 
-METHODS = {
-    "PDFCluster": "pdfclust",
-    "hdbscan-rs": "hdbscan_rs",
-    "fast_hdbscan": "fast_hdbscan",
-    "hdbscan": "hdbscan",
-    "scikit-learn": "sklearn.cluster",
-}
 SCORED_ROWS = 100_000
 
 
-def fit(method: str, X: np.ndarray) -> tuple[float, np.ndarray]:
-    module = import_module(METHODS[method])
-    if method == "PDFCluster":
-        model = module.PDFCluster()
-    else:
-        extra = {"copy": True, "n_jobs": -1} if method == "scikit-learn" else {}
-        model = module.HDBSCAN(min_samples=10, min_cluster_size=max(15, len(X) // 1000), **extra)
-    start = time.perf_counter()
-    labels = model.fit_predict(X)
-    return time.perf_counter() - start, labels
+class Worker:
+    """One method in a process of its own, under any interpreter."""
+
+    def __init__(self, method: str, python: str) -> None:
+        command = [python, timed_fit.__file__, method]
+        self.process = psutil.Popen(command, stdin=PIPE, stdout=PIPE)
+
+    def fit(self, X: np.ndarray) -> tuple[float, np.ndarray]:
+        pickle.dump(X, self.process.stdin)
+        self.process.stdin.flush()
+        return pickle.load(self.process.stdout)
+
+    def watched_fit(self, X: np.ndarray) -> tuple[float, np.ndarray, float]:
+        """Also return the most memory that the process held, in MB."""
+        with ThreadPoolExecutor(1) as pool:
+            job, peak = pool.submit(self.fit, X), 0
+            while wait([job], timeout=0.02).not_done:
+                peak = max(peak, self.process.memory_info().rss)
+        return *job.result(), max(peak, self.process.memory_info().rss) / 1e6
 
 
-def watched_fit(worker: ProcessPoolExecutor, method: str, X: np.ndarray) -> tuple:
-    """Also return the most memory that the worker's process held, in MB."""
-    process, peak = psutil.Process(worker.submit(os.getpid).result()), 0
-    job = worker.submit(fit, method, X)
-    while wait([job], timeout=0.02).not_done:
-        peak = max(peak, process.memory_info().rss)
-    return *job.result(), max(peak, process.memory_info().rss) / 1e6
-
-
-def compare(workers: dict[str, ProcessPoolExecutor], X: np.ndarray, y: np.ndarray) -> list[dict]:
+def compare(workers: dict[str, Worker], X: np.ndarray, y: np.ndarray) -> list[dict]:
     rows = []
     for method, worker in workers.items():
-        seconds, labels, memory = watched_fit(worker, method, X)
+        seconds, labels, memory = worker.watched_fit(X)
         ari = score(y[:SCORED_ROWS], fill_noise(X[:SCORED_ROWS], labels[:SCORED_ROWS]))
         rows.append({"method": method, "seconds": seconds, "ARI": ari, "MB": memory})
     for _ in range(9 if len(X) <= 10_000 else 2):
         for row in rows:
             if row["seconds"] < (3 if len(X) > 10_000 else 0.3):
-                again = workers[row["method"]].submit(fit, row["method"], X).result()[0]
-                row["seconds"] = min(row["seconds"], again)
+                row["seconds"] = min(row["seconds"], workers[row["method"]].fit(X)[0])
     return rows
 
 
@@ -87,15 +81,16 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--patience", type=float, default=15, help="seconds; hdbscan-rs has 10x")
     parser.add_argument("--plot", type=Path)
+    parser.add_argument("--rs-python", help="an interpreter with hdbscan-rs, else it is left out")
     args = parser.parse_args()
-    spawn = multiprocessing.get_context("spawn")
-    workers = {method: ProcessPoolExecutor(1, spawn) for method in args.methods}
+    python = dict.fromkeys(METHODS, sys.executable) | {"hdbscan-rs": args.rs_python}
+    workers = {method: Worker(method, python[method]) for method in args.methods if python[method]}
     runs = []
     for data in args.data:
         for d in args.columns:
             active, rng = dict(workers), np.random.default_rng(d)
-            for method, worker in workers.items():
-                worker.submit(fit, method, SCALABLE[data](rng, 7000, d)[0]).result()
+            for worker in workers.values():
+                worker.fit(SCALABLE[data](rng, 7000, d)[0])
             for n in map(int, args.rows):
                 for row in compare(active, *SCALABLE[data](np.random.default_rng(d), n, d)):
                     runs.append({"data": data, "columns": d, "rows": n, **row})
@@ -105,7 +100,7 @@ def main() -> None:
     table = pd.DataFrame(runs)
     table["cell"] = [f"{r.seconds:.3g} s, {r.ARI:.2f}, {r.MB:.0f} MB" for r in table.itertuples()]
     cells = table.pivot(index=["data", "columns", "rows"], columns="method", values="cell")
-    show(cells[args.methods].fillna(""))
+    show(cells[list(workers)].fillna(""))
     if args.plot:
         plot(table, args.plot)
 
