@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from . import __version__, io
+lazy from . import PDFCluster
 
 _FILE = click.Path(dir_okay=False)
 
@@ -31,7 +32,7 @@ class _OneLineErrors(click.Group):
 def _one_line() -> Iterator[None]:
     try:
         yield
-    except (click.exceptions.Exit, click.exceptions.NoArgsIsHelpError, BrokenPipeError):
+    except click.exceptions.Exit, click.exceptions.NoArgsIsHelpError, BrokenPipeError:
         raise
     except click.UsageError as error:
         raise click.UsageError(error.format_message()) from error  # without the usage text
@@ -59,6 +60,24 @@ def _pairs(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) 
     if not all(name and value for name, _, value in pairs):
         raise click.BadParameter(f"write it as {option.metavar}.")
     return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _place(ctx: click.Context, option: click.Parameter, text: str | None) -> tuple[str, ...] | None:
+    if text is not None and len(_split(text)) != 2:
+        raise click.BadParameter(f"write it as {option.metavar}.")
+    return None if text is None else tuple(_split(text))
+
+
+def _periods(
+    ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, float] | None:
+    periods = {}
+    for name, text in _pairs(ctx, option, texts).items():
+        try:
+            periods[name] = float(text)
+        except ValueError:
+            raise click.BadParameter(f"the period of {name!r}, {text!r}, is no number.") from None
+    return periods or None
 
 
 def _table_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -125,6 +144,20 @@ def main() -> None:
     metavar="COLUMN=A,B,C",
     help="The levels of an ordered column, lowest first. Repeatable.",
 )
+@click.option(
+    "--metric",
+    type=click.Choice(["auto", "euclidean", "cosine"]),
+    default="auto",
+    help="Learn the columns' scales (the default), keep their units, or compare directions.",
+)
+@click.option("--geographic", callback=_place, metavar="LAT,LON", help="A place, in degrees.")
+@click.option(
+    "--periodic",
+    multiple=True,
+    callback=_periods,
+    metavar="COLUMN=PERIOD",
+    help="A column that wraps round, as in hour=24. Repeatable.",
+)
 @click.option("--weight", metavar="COLUMN", help="How many times each row counts.")
 @click.option("--truth", metavar="COLUMN", help="Known groups: print the ARI against them.")
 @click.option("--save", type=_FILE, help="Write the model, which holds rows of the table.")
@@ -139,6 +172,9 @@ def cluster(
     exclude: list[str],
     types: dict[str, str],
     orders: dict[str, str],
+    metric: str,
+    geographic: tuple[str, ...] | None,
+    periodic: dict[str, float] | None,
     weight: str | None,
     truth: str | None,
     save: str | None,
@@ -149,12 +185,11 @@ def cluster(
 
     Identifiers, free text and dates are left out, unless --columns or --type names them.
     """
-    from . import PDFCluster
-
+    recipe = PDFCluster.published if published else PDFCluster
     summary = io.cluster_file(
         io.TableFile(table, **reading),
         output,
-        (PDFCluster.published if published else PDFCluster)(n_clusters=n_clusters),
+        recipe(n_clusters=n_clusters, metric=metric, geographic=geographic, periodic=periodic),
         columns=columns,
         exclude=exclude,
         types={**types, **{name: _split(levels) for name, levels in orders.items()}},

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from commands import BODY, FRAME, GROUP, HEADER, LINES, RNG, TEXT, N, fails, run, write, written
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import adjusted_rand_score
 
 from pdfclust import KDE, PDFCluster, load, save
 from pdfclust.cli import cluster
@@ -143,7 +144,6 @@ REFUSED = {
     "'1.234' may be a fraction": "x;y\n1.234;5\n987;7\n",
     "Row 6 ('Page two') has 1 cells": "\n".join([*LINES[:5], "Page two", *LINES[5:]]),
     "No column is left": "name\nAda\nBo\nCy\n",
-    "Every row has a missing value": "x,y\n1.5,\n,2.5\n",
 }
 
 
@@ -210,12 +210,29 @@ def test_incomplete_rows_stay_in_place():
     frame.loc[11, "balance"] = "-99.0"
     frame.to_csv("in.csv", index=False)
     summary = run("cluster", "in.csv", "--missing", "-99", "--missing", "NA", "--save", "m")
-    assert "116 labelled, 4 unlabelled for missing values" in summary
+    assert "120 labelled Rows with missing values, judged by the rest: 4" in summary
     labels = written()["cluster"]
-    assert np.flatnonzero(labels.isna()).tolist() == [3, 7, 9, 11]
-    assert_array_equal(labels.dropna(), PDFCluster().fit_predict(FRAME.drop([3, 7, 9, 11])))
+    assert adjusted_rand_score(np.delete(GROUP, 9), labels.drop(9)) == 1
+    assert written()["cluster_probability"][9] == pytest.approx(40 / 119, abs=1e-6)
     run("predict", "m", "in.csv")
     assert_array_equal(written()["cluster"], labels)
+
+
+def test_the_published_recipe_leaves_incomplete_rows_unlabelled():
+    frame = FRAME[["income", "balance"]].assign(rare=[1.5, None, None] * 40)
+    frame.loc[[3, 7], "income"] = None
+    frame.to_csv("in.csv", index=False)
+    summary = run("cluster", "in.csv", "--published")
+    assert "2 unlabelled for missing values" in summary and "rare left out" in summary
+    assert np.flatnonzero(written()["cluster"].isna()).tolist() == [3, 7]
+    assert "rare continuous; 80 missing" in run("cluster", "in.csv")
+    assert "Every row has a missing" in fails("cluster", write("x,y\n1.5,\n,2.5\n"), "--published")
+
+
+def test_a_row_without_a_weight_is_labelled_but_not_fitted():
+    FRAME.assign(w=[None, *[1] * (N - 1)]).to_csv("in.csv", index=False)
+    assert "without a weight, left out of the fit: 1" in run("cluster", "in.csv", "--weight", "w")
+    assert_array_equal(written()["cluster"], PDFCluster().fit(FRAME[1:]).predict(FRAME))
 
 
 @pytest.mark.parametrize("twin", ["KÖLN", "Köln.", "\uff2böln"])
@@ -232,7 +249,7 @@ def test_na_can_be_a_category():
 
 def test_an_empty_line_in_a_lone_column_is_a_row():
     run("cluster", write("x\n1.5\n\n2.5\n"))
-    assert written()["cluster"].isna().tolist() == [False, True, False]
+    assert written()["x"].isna().tolist() == [False, True, False]
 
 
 def test_identifiers_and_prose_are_left_out_unless_named(expected):

@@ -38,7 +38,15 @@ def blobs(n=600):
     return np.random.default_rng(0).normal(size=(n, 2)) + 9 * np.eye(3, 2)[truth], truth
 
 
-@parametrize_with_checks([PDFCluster(), PDFCluster.published()])
+def checks_for_classifiers(estimator):
+    names = "check_estimator_sparse_array", "check_estimator_sparse_matrix"
+    reason = "it takes whatever has predict_proba for a classifier, and counts its classes"
+    return {} if estimator.recipe == "published" else dict.fromkeys(names, reason)
+
+
+@parametrize_with_checks(
+    [PDFCluster(), PDFCluster.published()], expected_failed_checks=checks_for_classifiers
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -142,12 +142,15 @@ def test_containers(make, convert):
         assert_array_equal(getattr(other, method)(convert(X)), getattr(plain, method)(X))
 
 
-@pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinity")])
-def test_missing_values_are_located(value, word):
+@pytest.mark.parametrize(
+    ("recipe", "value", "word"),
+    [(PDFCluster.published, np.nan, "NaN"), (PDFCluster, -np.inf, "infinity")],
+)
+def test_values_that_cannot_be_used_are_located(recipe, value, word):
     frame = pd.DataFrame(B.copy(), columns=["length", "width"])
-    model = PDFCluster().fit(frame)
+    model = recipe().fit(frame)
     frame.loc[[7, 20], "width"] = value
-    for method in (model.predict, PDFCluster().fit):
+    for method in (model.predict, recipe().fit):
         with pytest.raises(ValueError, match=f"'width'.*{word}.*row 7"):
             method(frame)
 

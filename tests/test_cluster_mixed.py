@@ -106,7 +106,6 @@ def test_unseen_levels():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"kind0": lambda f: f["kind0"].where(f.index != 4)}, "'kind0'.*missing.*row 4"),
         ({"when": pd.Timestamp("2020-01-01")}, "'when' holds datetime"),
         ({"x": lambda f: f["x"].astype(object).where(f.index != 4, "n/a")}, "'x' holds mixed"),
     ],

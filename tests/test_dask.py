@@ -107,11 +107,11 @@ def test_tied_rows_and_empty_partitions():
 
 def test_labelling_is_lazy_and_keeps_the_cut_it_was_given():
     model = PDFCluster().fit(X[::100])
-    labels = predict_dask(model, da.from_array(np.r_[X[::100], [[np.nan] * 3]], chunks=600))
+    labels = predict_dask(model, da.from_array(np.r_[X[::100], [[np.inf] * 3]], chunks=600))
     expected = model.labels_
     model.cut(1)
     assert_array_equal(labels.blocks[0].compute(), expected)
-    with pytest.raises(ValueError, match="missing value"):
+    with pytest.raises(ValueError, match="infinity"):
         labels.compute()
 
 
@@ -119,7 +119,7 @@ def test_bad_input_is_named():
     frame = dd.from_pandas(FRAME, npartitions=3)
     with pytest.raises(ValueError, match=r"partition 1: Column 'count' holds a missing .* row 5"):
         holed = FRAME.assign(count=FRAME["count"].mask(np.arange(6000) == 2005))
-        fit_dask(PDFCluster(), dd.from_pandas(holed, npartitions=3), sample_size=10)
+        fit_dask(PDFCluster.published(), dd.from_pandas(holed, npartitions=3), sample_size=10)
     with pytest.raises(ValueError, match="every sample_weight is zero"):
         fit_dask(PDFCluster(), frame.assign(w=0), sample_weight="w")
     with pytest.raises(ValueError, match="one value per row"):

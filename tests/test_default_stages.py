@@ -80,13 +80,20 @@ def test_whitening_makes_tilted_groups_round():
     within = rng.normal(size=(1200, 3)) * [1, 1, 0.15] @ np.linalg.qr(rng.normal(size=(3, 3)))[0]
     points = within + 9 * rng.normal(size=(12, 3)).repeat(100, axis=0)
     assert np.linalg.cond(np.cov(within.T)) > 40
-    assert np.linalg.cond(np.cov((within @ learn_whitening(points, TUNING, rng)).T)) < 3
+    assert (
+        np.linalg.cond(
+            np.cov((within @ learn_whitening(points, np.full(points.shape[1], -1), TUNING, rng)).T)
+        )
+        < 3
+    )
 
 
 def test_round_groups_are_left_as_they_are():
     rng = np.random.default_rng(0)
     points = rng.normal(9 * rng.normal(size=(12, 3)).repeat(100, axis=0))
-    assert_array_equal(learn_whitening(points, TUNING, rng), np.eye(3))
+    assert_array_equal(
+        learn_whitening(points, np.full(points.shape[1], -1), TUNING, rng), np.eye(3)
+    )
 
 
 def test_points_that_change_sides_between_surveys_are_no_cluster():

@@ -145,7 +145,7 @@ def test_a_file_holds_the_values_of_its_modes_alone(tmp_path):
     for model in (PDFCluster().fit(B), load(V1)):
         save(model, tmp_path / "m")
         with np.load(tmp_path / "m") as arrays:
-            assert len(arrays["summits/values"]) == len(model.mode_strengths_)
+            assert arrays["summits/summit"].max() + 1 == len(model.mode_strengths_)
             assert "points/values" not in arrays
 
 
@@ -187,13 +187,18 @@ def test_inconsistent_files(changes, message, tmp_path):
 
 def test_every_array_is_checked(tmp_path):
     def spoil(array):
-        return np.full(array.shape, -2 if array.dtype.kind == "i" else np.nan)
+        return np.full(array.shape, -2 if array.dtype.kind == "i" else wrong_number)
 
-    save(PDFCluster().fit(MIXED), tmp_path / "m")
+    rng = np.random.default_rng(0)
+    placed = MIXED.assign(lat=rng.normal(size=len(MIXED)), lon=rng.normal(size=len(MIXED)))
+    save(PDFCluster(geographic=("lat", "lon")).fit(placed), tmp_path / "placed")
+    save(PDFCluster(metric="cosine").fit(rng.random((50, 70))), tmp_path / "projected")
     for name, field in CLUSTER_FIELDS.items():
+        path = tmp_path / ("projected" if name.startswith("projection") else "placed")
+        wrong_number = np.inf if field.holds == "values" else np.nan
         for change in [spoil, lambda a: a[:-1]][: 1 + bool(field.shape)]:
             with pytest.raises(ValueError, match="damaged"):
-                load(altered(tmp_path, tmp_path / "m", **{name: change}))
+                load(altered(tmp_path, path, **{name: change}))
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)

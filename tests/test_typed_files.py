@@ -187,7 +187,7 @@ def test_merged_cells_share_their_value(sheet):
 def test_formulas_without_values_and_errors(sheet):
     sheet["B3"], sheet["C4"], sheet["B5"] = "#DIV/0!", "#N/A", "n/a"
     sheet.parent.save("t.xlsx")
-    assert "3 unlabelled for missing values" in run("cluster", "t.xlsx")
+    assert "judged by the rest: 3" in run("cluster", "t.xlsx")
     sheet["B7"] = "=A7*2"
     sheet.parent.save("t.xlsx")
     assert "B7 of the sheet 'Sheet' holds a formula with no" in fails("cluster", "t.xlsx")

@@ -20,14 +20,10 @@ class Table(NamedTuple):
 
 
 def read_tables(folder: Path) -> Iterator[Table]:
-    """Read FAMILY/NAME.parquet files, each with a column `label`, and fill their missing cells."""
+    """Read FAMILY/NAME.parquet files, each with a column `label`."""
     for path in sorted(folder.glob("*/*.parquet")):
         frame = pd.read_parquet(path)
         truth = pd.factorize(frame.pop("label"))[0]
-        for name in frame.columns[frame.isna().any()]:
-            column = frame[name]
-            filler = column.median() if column.dtype.kind == "f" else column.mode().iloc[0]
-            frame[name] = column.fillna(filler)
         yield Table(path.parent.name, path.stem, frame, truth)
 
 

@@ -1,7 +1,8 @@
 """The clusterers that people use on real tables, each after the preparation that it is given there.
 
-Categories are one-hot. Columns are standardised unless they share a unit, as those of embeddings
-and of cells' components do. Noise points take the label of the nearest clustered point.
+Gaps take the median or the commonest value, and categories are one-hot. Columns are standardised
+unless they share a unit, as those of embeddings and of cells' components do.
+Noise points take the label of the nearest clustered point.
 """
 
 import random
@@ -11,19 +12,30 @@ import igraph
 import numpy as np
 import pandas as pd
 import umap
+from kmodes.kmodes import KModes
+from kmodes.kprototypes import KPrototypes
 from scoring import fill_noise
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import scale
+from stepmix import StepMix
 
 ONE_UNIT = ("cells", "embeddings")
 MIXTURE_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 30)
 
 
+def filled(frame: pd.DataFrame) -> pd.DataFrame:
+    usual = {
+        name: column.median() if column.dtype.kind == "f" else column.mode().iloc[0]
+        for name, column in frame.loc[:, frame.isna().any()].items()
+    }
+    return frame.fillna(usual)
+
+
 def as_numbers(frame: pd.DataFrame, family: str) -> np.ndarray:
-    X = pd.get_dummies(frame).to_numpy(float)
+    X = pd.get_dummies(filled(frame)).to_numpy(float)
     return np.ascontiguousarray(X if family in ONE_UNIT else scale(X))
 
 
@@ -65,6 +77,42 @@ def umap_hdbscan(X: np.ndarray, family: str) -> np.ndarray:
     return hdbscan(layout.astype(float), max(len(X) // 100, 10))
 
 
+def latent_classes(frame: pd.DataFrame) -> np.ndarray:
+    """The best by BIC of 1 to 8 classes, with numbers in quartiles and gaps left as they are."""
+    codes = frame.apply(lambda column: pd.factorize(in_few_levels(column))[0])
+    codes = codes.where(codes >= 0).to_numpy(float)
+    quiet = {"verbose": 0, "progress_bar": 0, "random_state": 0}
+    fits = [StepMix(k, measurement="categorical_nan", n_init=3, **quiet) for k in range(1, 9)]
+    return min(fits, key=lambda model: model.fit(codes).bic(codes)).predict(codes)
+
+
+def in_few_levels(column: pd.Series) -> pd.Series:
+    is_fine = is_number(column) and column.nunique() > 5
+    return pd.qcut(column.astype(float), 4, duplicates="drop") if is_fine else column
+
+
+def is_number(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def prototypes(frame: pd.DataFrame, k: int) -> np.ndarray:
+    """k-prototypes, which is k-modes without numbers and k-means without categories."""
+    frame = filled(frame)
+    numbers = frame.loc[:, [is_number(column) for _, column in frame.items()]]
+    codes = frame.drop(columns=numbers.columns).apply(lambda column: pd.factorize(column)[0])
+    if numbers.empty:
+        return KModes(k, n_init=5, random_state=0).fit_predict(codes)
+    if codes.empty:
+        return k_means(scale(numbers), k)
+    categorical = list(range(numbers.shape[1], frame.shape[1]))
+    model = KPrototypes(k, n_init=5, random_state=0)
+    return model.fit_predict(np.c_[scale(numbers), codes], categorical=categorical)
+
+
+def k_means(X: np.ndarray, k: int) -> np.ndarray:
+    return KMeans(k, n_init=10, random_state=0).fit_predict(X)
+
+
 #: Each takes the numbers, the family and the number of classes.
 PEERS = {
     "UMAP, HDBSCAN": lambda X, family, k: umap_hdbscan(X, family),
@@ -73,5 +121,10 @@ PEERS = {
     "Mixture by BIC": lambda X, family, k: mixture(X),
     "PLSCAN": lambda X, family, k: plscan(X),
     "HDBSCAN": lambda X, family, k: hdbscan(X),
-    "k-means, told k": lambda X, family, k: KMeans(k, n_init=10, random_state=0).fit_predict(X),
+    "k-means, told k": lambda X, family, k: k_means(X, k),
+}
+#: Each takes a mixed table as it is, and the number of classes.
+MIXED_PEERS = {
+    "Latent classes by BIC": lambda frame, k: latent_classes(frame),
+    "k-prototypes, told k": prototypes,
 }

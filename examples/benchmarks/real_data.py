@@ -13,18 +13,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from labelled import Table, draw_part, read_tables, steadiness
-from peers import PEERS, as_numbers
+from peers import MIXED_PEERS, PEERS, as_numbers
 from scoring import show
 from sklearn.metrics import adjusted_rand_score
 
 from pdfclust import PDFCluster
 
-METHODS = ["PDFCluster", *PEERS]
+METHODS = ["PDFCluster", *PEERS, *MIXED_PEERS]
 
 
 def cluster(method: str, table: Table, frame: pd.DataFrame) -> np.ndarray:
     if method == "PDFCluster":
         return PDFCluster().fit_predict(frame)
+    if method in MIXED_PEERS:
+        return MIXED_PEERS[method](frame, len(set(table.truth)))
     return PEERS[method](as_numbers(frame, table.family), table.family, len(set(table.truth)))
 
 
@@ -65,20 +67,26 @@ def main() -> None:
         parser.error(f"no FAMILY/NAME.parquet files under {args.folder}")
     warnings.simplefilter("ignore")  # the peers warn about convergence and separate components
     for method in args.methods:  # the first call compiles
-        cluster(method, tables[0], tables[0].frame)
+        if method not in MIXED_PEERS:
+            cluster(method, tables[0], tables[0].frame)
 
     rows = []
     for table in tables:
         names = {"family": table.family, "set": table.name}
         for method in args.methods:
-            rows.append(
-                {**names, "method": method, **measure(method, table, args.parts, args.refits)}
-            )
+            if table.family == "mixed" or method not in MIXED_PEERS:
+                figures = measure(method, table, args.parts, args.refits)
+                rows.append({**names, "method": method, **figures})
         rows += [{**names, "method": name, "ARI": ari} for name, ari in other_cuts(table)]
     runs = pd.DataFrame(rows)
     show(runs.pivot_table("ARI", "set", "method", sort=False))
     by_family = runs.pivot_table("ARI", "method", "family", sort=False)
-    overall = runs.drop(columns=["family", "set"]).groupby("method").mean()
+    overall = (
+        runs[~runs["method"].isin(MIXED_PEERS)]
+        .drop(columns=["family", "set"])
+        .groupby("method")
+        .mean()
+    )
     show(by_family.join(overall.dropna(axis="columns", how="all")))
 
 

@@ -292,3 +292,36 @@ def mixed_table(rng: Generator, signal: str) -> Labelled:
     for j in range(rng.integers(1, 4)):
         table[f"idle_level{j}"] = pd.Categorical(rng.integers(0, rng.integers(2, 6), n))
     return pd.DataFrame({**table, "idle_count": rng.poisson(3, n)}), y + 1
+
+
+def latent_classes(rng: Generator) -> Labelled:
+    """Categories alone, of which most say a little about the class."""
+    k, n = rng.integers(2, 7), rng.choice([200, 500, 2000])
+    y, table = rng.choice(k, n, p=rng.dirichlet(np.full(k, 5))), {}
+    evenness = rng.choice([0.3, 0.6, 1])
+    for j in range(rng.integers(6, 30)):
+        chances = rng.dirichlet(np.full(rng.choice([2, 2, 3, 4, 6]), evenness), k)
+        own = chances[y * (rng.random() < 0.7)]
+        table[f"level{j}"] = pd.Categorical((own.cumsum(axis=1) < rng.random((n, 1))).sum(axis=1))
+    return pd.DataFrame(table), y + 1
+
+
+def independent_tables(rng: Generator, n: int, d: int) -> Iterator[tuple[str, pd.DataFrame]]:
+    def levels(most: int) -> np.ndarray:
+        return rng.choice(size := rng.integers(2, most + 1), n, p=rng.dirichlet(np.ones(size)))
+
+    def with_zeros(column: np.ndarray) -> np.ndarray:
+        return column * (rng.random(n) > rng.uniform(0.1, 0.9))
+
+    makers = {
+        "categories": lambda: pd.Categorical(levels(12)),
+        "flags": lambda: rng.random(n) < rng.uniform(0.03, 0.5),
+        "ratings": lambda: levels(7),
+        "sparse counts": lambda: rng.poisson(10 ** rng.uniform(-1.7, 0), n),
+        "counts with extra zeros": lambda: with_zeros(rng.poisson(rng.uniform(2, 12), n)),
+        "amounts with zeros": lambda: with_zeros(rng.lognormal(5, rng.uniform(0.4, 1.5), n)),
+    }
+    for name, make in makers.items():
+        yield name, pd.DataFrame({j: make() for j in range(d)})
+    kinds = [*makers.values(), lambda: rng.normal(40, 12, n).round(), lambda: rng.gamma(2, size=n)]
+    yield "all of these", pd.DataFrame({j: rng.choice(kinds)() for j in range(d)})

@@ -23,7 +23,7 @@ import numpy as np
 import pandas as pd
 from labelled import draw_part, read_suite, read_tables, steadiness
 from scoring import score, show
-from simulated import HARD, SHAPES, small_clear_groups, unimodal
+from simulated import HARD, SHAPES, independent_tables, latent_classes, small_clear_groups, unimodal
 from threadpoolctl import threadpool_limits
 
 from pdfclust import PDFCluster
@@ -48,7 +48,14 @@ RULES_OFF = {
     "Bending skewed columns": retuned(skew_onset=np.inf),
     "Ranges without their tails": retuned(tail_share=0),
     "Ranges without empty stretches": replaced("scales._GAP", 1e100),
-    "Jittering ties": replaced("cloud.find_cells", lambda numbers: ties.find_cells(numbers[:, :0])),
+    "Jittering ties": replaced("jitter.find_cells", lambda given, _: ties.find_cells(given[:, :0])),
+    "Widening lone values": replaced("lone_values._MOST_COLUMNS", 0),
+    "One jitter for twin columns": replaced("ties._TWIN_LEVELS", 10**9),
+    "Uneven steps make atoms": replaced("ties._UNEVEN_STEP", np.inf),
+    "Repeats of a few rows count": replaced("sample.FEW_ROWS", 0),
+    "Repeats that chance would give count": replaced("sample._CHANCE_SLACK", 0),
+    "Blurring a category that a number decides": replaced("categories._REDUNDANT", np.inf),
+    "Latent classes": retuned(class_separation=1e6),
     "Spreading heavy rows": replaced("ties._ATOM_WEIGHT", 10**9),
     "Noise on categories": retuned(level_noise=0),
     "Whitening": retuned(whitening_rounds=0),
@@ -113,6 +120,7 @@ def make_cases(tables: Path, shapes: Path, repeats: int) -> list[Case]:
         "simulated": SHAPES * 3 * repeats,
         "small": [small_clear_groups] * 50 * repeats,
         "hard": HARD,
+        "classes": [latent_classes] * 15 * repeats,
     }
     for column, makers in simulated.items():
         for make in makers:
@@ -122,6 +130,9 @@ def make_cases(tables: Path, shapes: Path, repeats: int) -> list[Case]:
         for d in (1, 2, 3, 5, 10, 30):
             for name, X in unimodal(rng, n, d):
                 cases.append(Case("unimodal", f"{name} {n}x{d}", X, [np.ones(n)]))
+    for n, d in [(200, 10), (1000, 2), (1000, 5)] * repeats:
+        for name, X in independent_tables(rng, n, d):
+            cases.append(Case("independent", f"{name} {n}x{d}", X, [np.ones(n)]))
     return cases
 
 

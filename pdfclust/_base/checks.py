@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import wraps
 from numbers import Integral, Real
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .arrays import Floats
@@ -20,10 +21,8 @@ from .columns import (
 )
 from .weights import check_weights
 
-Fit = TypeVar("Fit", bound=Callable[..., Any])
 
-
-def whole_fit(fit: Fit) -> Fit:
+def whole_fit[Fit: Callable[..., Any]](fit: Fit) -> Fit:
     """Make a `fit` start afresh and, if it fails or is interrupted, leave nothing fitted."""
 
     @wraps(fit)
@@ -44,12 +43,18 @@ def _forget_fit(estimator: Any) -> None:
 
 
 def check_table(
-    X: Any, discrete_features: DiscreteFeatures = None, sample_weight: Any = None
+    X: Any,
+    discrete_features: DiscreteFeatures = None,
+    sample_weight: Any = None,
+    *,
+    allow_missing: bool = False,
+    allow_sparse: bool = False,
 ) -> tuple[Floats, tuple[Column, ...], Floats]:
     """Return the coded values (never to be written to), the columns and the weights."""
-    table = as_table(X)
+    table = as_table(X, allow_sparse)
     columns = describe_columns(table, discrete_features)
-    values, weights = encode(table, columns), check_weights(sample_weight, len(table))
+    values = encode(table, columns, allow_missing)
+    weights = check_weights(sample_weight, table.shape[0])
     if sample_weight is not None:
         values, columns = drop_unused_levels(values, columns, weights)
     return values, columns, weights
@@ -58,9 +63,15 @@ def check_table(
 def check_training_rows(
     estimator: Any, X: Any, discrete_features: DiscreteFeatures = None, sample_weight: Any = None
 ) -> tuple[Floats, Floats]:
-    """Return values and weights; set `columns_`, `n_features_in_` and `feature_names_in_`."""
-    table = as_table(X)
-    values, estimator.columns_, weights = check_table(table, discrete_features, sample_weight)
+    """Return values and weights; set `columns_`, `n_features_in_` and `feature_names_in_`.
+
+    The estimator's tags say whether values may be missing, and whether a matrix may be sparse.
+    """
+    takes = get_tags(estimator).input_tags
+    table = as_table(X, takes.sparse)
+    values, estimator.columns_, weights = check_table(
+        table, discrete_features, sample_weight, allow_missing=takes.allow_nan, allow_sparse=True
+    )
     validate_data(estimator, table, skip_check_array=True)
     return values, weights
 
@@ -68,7 +79,8 @@ def check_training_rows(
 def check_query_rows(estimator: Any, X: Any) -> Floats:
     """Return new rows, coded as the fitted estimator's training rows were."""
     check_is_fitted(estimator)
-    table = as_table(X)
+    takes = get_tags(estimator).input_tags
+    table = as_table(X, takes.sparse)
     if isinstance(table, pd.DataFrame):
         given, fitted = [str(label) for label in table.columns], estimator.columns_
         names = [column.name for column in fitted]
@@ -80,7 +92,7 @@ def check_query_rows(estimator: Any, X: Any) -> Floats:
                 f"Expected {names}, but got {given}."
             )
     validate_data(estimator, table, skip_check_array=True, reset=False)
-    return encode(table, estimator.columns_)
+    return encode(table, estimator.columns_, takes.allow_nan)
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:

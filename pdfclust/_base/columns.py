@@ -8,10 +8,12 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from scipy import sparse
 from sklearn.utils import check_array
 
 from .arrays import Floats
 from .compiled import plain
+from .frames import as_pandas, is_foreign_frame, with_pandas_levels
 from .lookup import find_columns
 
 Kind = Literal["continuous", "integer", "boolean", "ordered", "nominal"]
@@ -43,12 +45,14 @@ class Column:
         return self.kind in ("nominal", "boolean")
 
 
-def as_table(X: Any) -> pd.DataFrame | np.ndarray:
-    """Return a non-empty DataFrame or 2-D array, with the values as they were given."""
+def as_table(X: Any, allow_sparse: bool = False) -> Any:
+    """Return a non-empty DataFrame, 2-D array or CSR array, with the values as they were given."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f":
         return X  # scikit-learn's check would be a tenth of a small fit
-    if not isinstance(X, pd.DataFrame) and hasattr(X, "columns") and hasattr(X, "to_pandas"):
-        X = X.to_pandas()
+    if allow_sparse and sparse.issparse(X):
+        return _as_csr(X)
+    if is_foreign_frame(X):
+        X = as_pandas(X)
     if not isinstance(X, pd.DataFrame):
         array = check_array(X, dtype=None, ensure_all_finite=False)
         if array.dtype.kind in "US" and isinstance(X, list | tuple):
@@ -93,8 +97,14 @@ def positions_of(keys: Any, columns: Sequence[Column], asker: str) -> list[int]:
     return find_columns(keys, [column.label for column in columns], asker)
 
 
-def encode(table: pd.DataFrame | np.ndarray, columns: tuple[Column, ...]) -> Floats:
-    """Return the table as finite floats, with categories as codes, perhaps without a copy."""
+def encode(table: Any, columns: tuple[Column, ...], allow_missing: bool = False) -> Floats:
+    """Return the table as floats, with categories as codes, perhaps without a copy.
+
+    They are finite, or NaN where that is allowed. A sparse matrix stays as it is.
+    """
+    if sparse.issparse(table):
+        _check_sparse(table, columns)
+        return table
     dtypes = list(table.dtypes) if isinstance(table, pd.DataFrame) else [table.dtype]
     is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
     if is_numeric and all(column.levels is None for column in columns):
@@ -104,12 +114,10 @@ def encode(table: pd.DataFrame | np.ndarray, columns: tuple[Column, ...]) -> Flo
         for position, column in enumerate(columns):
             values[:, position] = _encode_column(_column(table, position), column)
     if not (np.isfinite(values.min()) and np.isfinite(values.max())):
-        row, position = np.argwhere(~np.isfinite(values))[0]
-        what = "a missing value (NaN)" if np.isnan(values[row, position]) else "infinity"
-        raise ValueError(
-            f"Column {columns[position].name!r} holds {what}, first at row {row} (counting from "
-            "0). Drop such rows or fill them in."
-        )
+        is_wrong = np.isinf(values) if allow_missing else ~np.isfinite(values)
+        if is_wrong.any():
+            row, position = divmod(int(is_wrong.argmax()), len(columns))
+            raise _not_finite(values.item(row, position), row, columns[position])
     return values
 
 
@@ -120,10 +128,11 @@ def decode(values: Floats, columns: tuple[Column, ...]) -> pd.DataFrame:
         if column.levels is not None:
             ordered = column.kind == "ordered"
             decoded[column.name] = pd.Categorical.from_codes(
-                np.rint(codes).astype(int), list(column.levels), ordered
+                np.rint(np.nan_to_num(codes, nan=-1)).astype(int), list(column.levels), ordered
             )
         else:
-            decoded[column.name] = codes.astype(bool) if column.kind == "boolean" else codes
+            is_boolean = column.kind == "boolean" and not np.isnan(codes).any()
+            decoded[column.name] = codes.astype(bool) if is_boolean else codes
     return pd.DataFrame(decoded)
 
 
@@ -134,17 +143,45 @@ def drop_unused_levels(
     kept = list(columns)
     for position, column in enumerate(columns):
         if column.kind == "nominal" and column.levels is not None:
-            codes = values[:, position].astype(int)
-            used = np.bincount(codes, weights, len(column.levels)) > 0
-            values[:, position] = np.where(used, np.cumsum(used) - 1, UNSEEN)[codes]
+            is_seen = ~np.isnan(values[:, position])
+            codes = values[is_seen, position].astype(int)
+            used = np.bincount(codes, weights[is_seen], len(column.levels)) > 0
+            values[is_seen, position] = np.where(used, np.cumsum(used) - 1, UNSEEN)[codes]
             levels = tuple(level for level, keep in zip(column.levels, used, strict=True) if keep)
             kept[position] = replace(column, levels=levels)
     return values, tuple(kept)
 
 
+def _as_csr(matrix: Any) -> Any:
+    rows = sparse.csr_array(check_array(matrix, "csr", dtype=np.float64, ensure_all_finite=False))
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows
+
+
+def _check_sparse(matrix: Any, columns: tuple[Column, ...]) -> None:
+    if coded := [column.name for column in columns if column.levels is not None]:
+        raise ValueError(f"Column {coded[0]!r} holds categories, which a sparse matrix cannot.")
+    wrong = np.flatnonzero(~np.isfinite(matrix.data))
+    if len(wrong):
+        row = int(np.searchsorted(matrix.indptr, wrong[0], side="right")) - 1
+        raise _not_finite(matrix.data[wrong[0]], row, columns[matrix.indices[wrong[0]]])
+
+
+def _not_finite(value: float, row: int, column: Column) -> ValueError:
+    what = "a missing value (NaN)" if np.isnan(value) else "infinity"
+    return ValueError(
+        f"Column {column.name!r} holds {what}, first at row {row} (counting from 0). Drop such "
+        "rows or fill them in."
+    )
+
+
 def _column(table: pd.DataFrame | np.ndarray, position: int) -> pd.Series:
     if isinstance(table, pd.DataFrame):
-        series = table.iloc[:, position]
+        series = with_pandas_levels(table.iloc[:, position])
+    elif sparse.issparse(table):
+        series = pd.Series(table[:, [position]].data)
     else:
         series = pd.Series(table[:, position])
     if isinstance(series.dtype, np.dtype) and not series.dtype.isnative:

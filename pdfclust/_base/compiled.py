@@ -9,14 +9,12 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without "nnan" and "ninf", which would break comparisons with infinity.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
@@ -33,7 +31,7 @@ class _OptionalCache(FunctionCache):
                 self.flush()  # the index, written first, may name code of an older source
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     compiled = numba.njit(**options)(function)
     with suppress(RuntimeError):  # nowhere to write a cache, as in a read-only install
@@ -41,17 +39,19 @@ def _compile(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
-def jit(function: Function) -> Function:
+def jit[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, with exact floating-point rules."""
     return _compile(function)
 
 
-def jit_vectorised(function: Function) -> Function:
+def jit_vectorised[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, letting sums be reordered so that loops use SIMD."""
     return _compile(function, fastmath=_FAST_MATH)
 
 
-def jit_calling(*helpers: Callable[..., Any]) -> Callable[[Function], Function]:
+def jit_calling[Function: Callable[..., Any]](
+    *helpers: Callable[..., Any],
+) -> Callable[[Function], Function]:
     """`jit` for a function that calls these helpers of other files; an edit there recompiles it."""
     stamp = 0
     for helper in helpers:

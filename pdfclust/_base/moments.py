@@ -1,11 +1,29 @@
 """Weighted summaries of columns, in which an integer weight equals repeating the row."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Floats
 
 _NORMAL_IQR = 1.3489795003921634
+
+
+def observed(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The values that are not missing, and their weights."""
+    is_missing = np.isnan(column)
+    return (column[~is_missing], weights[~is_missing]) if is_missing.any() else (column, weights)
+
+
+def by_column(
+    summarise: Callable[[Floats, Floats], Floats], values: Floats, weights: Floats
+) -> Floats:
+    """A summary of each column on the values that it has; 0 if it has none."""
+    if not np.isnan(values.min()):
+        return summarise(values, weights)
+    seen = (observed(column, weights) for column in values.T)
+    return np.array([summarise(own[:, None], mass)[0] if mass.any() else 0.0 for own, mass in seen])
 
 
 def deviation(values: Floats, weights: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Bools, Floats
+from .arrays import Bools, Floats, Ints
 
 # The error of a few operations in double precision, as a share of the value.
 _DOUBLE_ERROR = 1e-14
@@ -12,25 +12,43 @@ _SINGLE_ERROR = 2.5e-7
 _CANCELLED_ERROR = 1e-10
 # A gap that is more than this share of the mean gap is real, so dense values never run together.
 _REAL_GAP = 1e-4
+# Near ties are common if this share of up to this many rows have one.
+_COMMON_SHARE, _PROBED_ROWS = 0.01, 2000
 
 
-def without_float_noise(values: Floats) -> Floats:
-    """The table with such values made equal; the same array if it has none."""
+def without_common_noise(values: Floats) -> Floats:
+    """`without_float_noise` where near ties are common, which spares most columns a sort."""
+    some = np.sort(values[:: len(values) // _PROBED_ROWS + 1].T, axis=1)
+    gaps = np.diff(some, axis=1)
+    is_near = gaps <= _SINGLE_ERROR * np.abs(some[:, 1:]) + _CANCELLED_ERROR * np.fmax.reduce(
+        gaps, axis=1, initial=0, keepdims=True
+    )
+    is_common = is_near.sum(axis=1) > _COMMON_SHARE * some.shape[1]
+    if len(values) < _PROBED_ROWS:
+        is_common &= (is_near & (gaps > 0)).any(axis=1)
+    return without_float_noise(values, np.flatnonzero(is_common))
+
+
+def without_float_noise(values: Floats, positions: Ints | None = None) -> Floats:
+    """The table with such values made equal, in these columns or all; the same array if none."""
     cleaned = values
-    for position, column in enumerate(values.T):
+    for position in range(values.shape[1]) if positions is None else positions:
+        column = values[:, position]
         levels = np.unique(column)
+        levels = levels[~np.isnan(levels)]
         is_noise = _are_noise(levels)
         if is_noise.any():
             kept = levels[np.r_[True, ~is_noise]]
             cleaned = values.copy() if cleaned is values else cleaned
-            cleaned[:, position] = kept[np.searchsorted(kept, column, side="right") - 1]
+            nearest = kept[np.searchsorted(kept, column, side="right") - 1]
+            cleaned[:, position] = np.where(np.isnan(column), column, nearest)
     return cleaned
 
 
 def _are_noise(levels: Floats) -> Bools:
     """Whether each gap between these rising values is a rounding error."""
     gaps, size = np.diff(levels), np.abs(levels[1:])
-    if levels[-1] - levels[0] <= _DOUBLE_ERROR * abs(levels[0]):
+    if not len(gaps) or levels[-1] - levels[0] <= _DOUBLE_ERROR * abs(levels[0]):
         return np.ones(len(gaps), bool)
     n_remote = -(-len(levels) // 100) if len(levels) >= 10 else 0  # such as a code for no value
     extent = levels[-1 - n_remote] - levels[n_remote]

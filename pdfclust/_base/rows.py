@@ -17,7 +17,7 @@ class DistinctRows(NamedTuple):
     group: Ints  # the distinct row that each table row is
 
     @classmethod
-    def find(cls, values: Floats, weights: Floats, key: Ints | None = None) -> "DistinctRows":
+    def find(cls, values: Floats, weights: Floats, key: Ints | None = None) -> DistinctRows:
         row, group = group_rows(values, key)
         return cls(row, plain(np.bincount(group, weights)), group)
 
@@ -39,7 +39,7 @@ def group_rows(values: Floats, key: NDArray[Any] | None = None) -> tuple[Ints, I
     Distinct rows are sorted by `key`, a function of the row (the first column by default), and
     then by value. A key with few ties spares most of that second, slow sort.
     """
-    key = values[:, 0] if key is None else key
+    key = np.nan_to_num(values[:, 0], nan=np.inf) if key is None else key
     order = np.argsort(key)
     ordered_key = key[order]
     is_first = np.r_[True, ordered_key[1:] != ordered_key[:-1]]
@@ -60,5 +60,6 @@ def group_rows(values: Floats, key: NDArray[Any] | None = None) -> tuple[Ints, I
 def _differ(values: Floats, some: Ints, others: Ints) -> NDArray[np.bool_]:
     differs = np.zeros(len(some), bool)
     for column in values.T:
-        differs |= column[some] != column[others]
+        one, other = column[some], column[others]
+        differs |= (one != other) & ~(np.isnan(one) & np.isnan(other))
     return differs

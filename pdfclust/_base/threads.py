@@ -8,7 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from numbers import Integral
 from threading import Thread
-from typing import TypeVar
 
 from joblib import cpu_count
 
@@ -19,7 +18,6 @@ _CHUNK_COST = 20_000_000
 # Below about 2 ms of work, starting threads costs more than it saves.
 _THREADED_COST = 12_000_000
 
-Result = TypeVar("Result")
 
 _usable_cores = cache(cpu_count)
 
@@ -60,7 +58,7 @@ def run_chunks(
         pool.shutdown(cancel_futures=True)
 
 
-def interruptible(call: Callable[[], Result]) -> Result:
+def interruptible[Result](call: Callable[[], Result]) -> Result:
     """Wait for a long library call in a way that Ctrl-C ends. The call then runs out unheeded."""
     future: Future[Result] = Future()
 

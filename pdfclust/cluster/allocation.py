@@ -8,8 +8,9 @@ from .._base.arrays import Bools, Floats, Ints
 from .._base.compiled import plain
 from .._base.kdtree import build_tree, nearest
 from .._base.threads import run_chunks
-from .landscape import Landscape
-from .sweep import flood
+from .completion import add_up
+from .landscape import ON_POINT, Landscape
+from .summits import falling_order
 
 # A point is background below this share of its cluster's median density: 5% of a normal in 2-D.
 _BACKGROUND_SHARE = 0.1
@@ -19,6 +20,8 @@ _VOTERS_PER_CLUSTER = 200
 _NEAREST_VOTERS = 16
 # The kernel falls to exp(-this) at the farthest of the nearest voters.
 _VOTE_DECAY = 3.0
+# Up to this many training rows with gaps each get a density of their own.
+_MOST_SCORED_GAPS = 10_000
 
 
 class Partition(NamedTuple):
@@ -31,6 +34,15 @@ class Partition(NamedTuple):
     strength: Floats  # (clusters,)
 
 
+class Located(NamedTuple):
+    """Rows, each by its nearest point."""
+
+    point: Ints
+    remoteness: Floats  # its distance from the point, in units of that point's reach
+    has_gaps: Bools
+    is_blank: Bools  # it has no value that the clusters depend on
+
+
 def number_clusters(
     landscape: Landscape, row_height: Floats, seeds: Ints, label: Ints, core: Ints
 ) -> Partition:
@@ -39,7 +51,7 @@ def number_clusters(
     `row_height` is the log density of the densest row that each point holds.
     """
     height, modes = landscape.height, landscape.modes
-    falling = _falling(row_height)
+    falling = falling_order(row_height)
     peak = np.full(len(seeds), len(height))
     np.minimum.at(peak, label[falling], np.arange(len(height)))
     order = np.argsort(peak)
@@ -55,54 +67,49 @@ def number_clusters(
     )
 
 
-def find_summits(landscape: Landscape, row_height: Floats) -> Ints:
-    """The highest point of each mode's basin, rising: under any cut, the peaks are among them."""
-    basin, _ = flood(len(row_height), landscape.forest, landscape.modes.seed)
-    falling = _falling(row_height)
-    return np.sort(falling[np.unique(basin[falling], return_index=True)[1]])
-
-
 def row_heights(landscape: Landscape, log_density: Floats, held: Floats) -> Floats:
     """The log density of the training row behind each point; -inf if no row is nearest to it."""
     return np.where(held > 0, log_density[landscape.row], -np.inf)
 
 
-def locate(landscape: Landscape, values: Floats, n_jobs: int | None) -> tuple[Ints, Floats]:
-    """Return each row's nearest point, and its distance from it in units of that point's reach."""
+def locate(landscape: Landscape, values: Floats, n_jobs: int | None) -> Located:
+    """Find the nearest point of each lifted row."""
     tree = build_tree(landscape.points)
     point, remoteness = np.empty(len(values), np.int64), np.empty(len(values))
+    has_gaps, is_blank = np.zeros((2, len(values)), bool)
 
     def work(start: int, stop: int) -> None:
-        found, squares = nearest(tree, landscape.space.place(values[start:stop]), 1, 1)
+        placed = landscape.place(values[start:stop])
+        has_gaps[start + placed.gapped] = True
+        is_blank[start:stop] = placed.is_blank
+        found, squares = nearest(tree, placed.points, 1, 1)
         point[start:stop] = found[:, 0]
         remoteness[start:stop] = np.sqrt(squares[:, 0]) / landscape.reach[found[:, 0]]
 
     run_chunks(work, len(values), _search_cost(landscape.points), n_jobs, "Labelling rows")
-    return point, remoteness
+    return Located(point, remoteness, has_gaps, is_blank)
 
 
 def row_densities(
-    landscape: Landscape,
-    values: Floats,
-    weights: Floats,
-    point: Ints,
-    is_apart: Bools,
-    n_jobs: int | None,
+    landscape: Landscape, values: Floats, weights: Floats, located: Located, n_jobs: int | None
 ) -> Floats:
-    """Each training row's log density; where the points are a sample, that of its nearest point.
-
-    `is_apart` marks the rows that do not lie on their point.
-    """
-    log_density = landscape.height[point]
-    if is_apart.any() and not weights[is_apart].any():
+    """Each training row's log density; where the points are a sample, that of its nearest point."""
+    log_density = landscape.height[located.point]
+    is_apart = located.remoteness > ON_POINT
+    n_drawn = np.count_nonzero(weights[is_apart & located.has_gaps])
+    is_sample = weights[is_apart & ~located.has_gaps].any() or n_drawn > _MOST_SCORED_GAPS
+    if is_apart.any() and not is_sample:
         log_density[is_apart] = landscape.log_density(values[is_apart], n_jobs)
     return log_density
 
 
 def probabilities(
-    landscape: Landscape, partition: Partition, values: Floats, n_jobs: int | None
+    landscape: Landscape, partition: Partition, shares: Floats, values: Floats, n_jobs: int | None
 ) -> Floats:
-    """Each cluster's share of a kernel sum around each row, with the row's own label on top."""
+    """Each cluster's share of a kernel sum around each row, with the row's own label on top.
+
+    A row with gaps gets the posterior of the basins' mixture, and a blank one the `shares`.
+    """
     n_clusters, sizes = len(partition.peak), np.bincount(partition.label)
     if n_clusters == 1:
         return np.ones((len(values), 1))
@@ -114,24 +121,25 @@ def probabilities(
     by_cluster = np.argsort(partition.label, kind="stable")
     votes = np.add.reduceat(landscape.mass[by_cluster], places)
     tree = build_tree(landscape.points[by_cluster[places]])
-    labels = partition.label[locate(landscape, values, n_jobs)[0]]
+    point_tree = build_tree(landscape.points)
     result = np.empty((len(values), n_clusters))
 
     def work(start: int, stop: int) -> None:
-        queries = landscape.space.place(values[start:stop])
-        found, squares = nearest(tree, queries, min(_NEAREST_VOTERS, len(cluster)), 1)
+        placed = landscape.place(values[start:stop])
+        labels = partition.label[nearest(point_tree, placed.points, 1, 1)[0][:, 0]]
+        found, squares = nearest(tree, placed.points, min(_NEAREST_VOTERS, len(cluster)), 1)
         terms = votes[found] * np.exp(-_VOTE_DECAY * squares / squares[:, -1:].clip(1e-300))
         cells = np.arange(stop - start)[:, None] * n_clusters + cluster[found]
         sums = plain(np.bincount(cells.ravel(), terms.ravel(), (stop - start) * n_clusters))
-        result[start:stop] = _put_on_top(sums.reshape(-1, n_clusters), labels[start:stop])
+        sums = sums.reshape(-1, n_clusters)
+        if len(placed.gapped):
+            sums[placed.gapped] = add_up(placed.posterior, partition.label[landscape.modes.seed])
+        result[start:stop] = _put_on_top(sums, labels)
+        result[start:stop][placed.is_blank] = shares
 
     cost = _search_cost(landscape.points) + 2000 + 10 * n_clusters
     run_chunks(work, len(values), cost, n_jobs, "Computing probabilities")
     return result
-
-
-def _falling(height: Floats) -> Ints:
-    return np.argsort(-height.round(9), kind="stable")
 
 
 def _put_on_top(sums: Floats, labels: Ints) -> Floats:

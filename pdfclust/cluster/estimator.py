@@ -1,13 +1,17 @@
 """`PDFCluster`: checks its input, runs a recipe, and cuts the tree."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
+lazy import networkx as nx
 
+from .._base.angles import find_angles
 from .._base.arrays import Bools, Floats, Ints
 from .._base.checks import (
     check_choice,
@@ -22,16 +26,15 @@ from .._base.threads import thread_count
 from ..loglinear.model import SOLVERS
 from . import allocation
 from .default.recipe import fit_default
-from .landscape import ON_POINT, Landscape
+from .geometry import METRICS, fit_geometry, settle_metric
+from .landscape import Landscape
 from .published.recipe import fit_published
 from .published.stages import allocate_in_stages
 from .selection import TooFewModes, choose_seeds, suggest_cuts
 from .settings import CellSettings, DefaultSettings, PublishedSettings
+from .summits import Summits, find_summits
 from .sweep import grow_clusters
 from .tree import as_graph
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 # Tried in turn where the usual tree has fewer modes than `n_clusters` asks for.
 _NARROWER_SCALES = (0.85, 0.7, 0.5, 0.25)
@@ -44,6 +47,7 @@ _PUBLISHED_ONLY = (
     "standard_error",
     "core_bandwidth",
 )
+_DEFAULT_ONLY = ("metric", "geographic", "periodic")
 
 
 class PDFCluster(ClusterMixin, BaseEstimator):
@@ -63,6 +67,14 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         Column types: from a DataFrame's dtypes, all continuous, a list of the discrete columns, or
         a mapping from a column to "continuous", "integer", "boolean", "ordered", "nominal" or a
         list of ordered levels. Rounded numbers need no declaring.
+    metric : {"auto", "euclidean", "cosine"}, default="auto"
+        "auto" learns the columns' scales. "euclidean" keeps the given units, as for map metres or
+        principal components. "cosine" ignores each row's length, as for embeddings or counts of
+        words; "auto" means that for a sparse matrix of over 64 columns.
+    geographic : (latitude, longitude), optional
+        Two columns of degrees, taken as a place on the sphere.
+    periodic : dict, optional
+        From a column to the period at which it wraps, as in {"hour": 24}.
     interaction_order : "auto", int or None, default="auto"
         The order of the log-linear model behind the cell weights. "auto" is 2 where a useful
         table exists, and None fits no weights.
@@ -99,7 +111,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         -1 outside the cores. A core is a cluster above the level at which it touches another.
     n_clusters_ : int
     modes_ : ndarray of shape (n_clusters_, n_columns)
-        The densest row of each cluster; of dtype object if a column holds categories.
+        The densest row of each cluster; of dtype object if a column holds categories. A gap in it
+        is filled from the next densest.
     strengths_ : ndarray of shape (n_clusters_,)
         The strength of each cluster's mode; the automatic cut keeps those of 1 or more.
     mode_strengths_ : ndarray of shape (n_modes,)
@@ -146,6 +159,9 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         min_cluster_size: float | None = None,
         background: bool = False,
         discrete_features: DiscreteFeatures = "from_dtype",
+        metric: str = "auto",
+        geographic: Sequence[Any] | None = None,
+        periodic: Mapping[Any, float] | None = None,
         interaction_order: int | str | None = "auto",
         solver: str = "ipf",
         bandwidth_scale: float | None = None,
@@ -164,6 +180,9 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         self.min_cluster_size = min_cluster_size
         self.background = background
         self.discrete_features = discrete_features
+        self.metric = metric
+        self.geographic = geographic
+        self.periodic = periodic
         self.interaction_order = interaction_order
         self.solver = solver
         self.bandwidth_scale = bandwidth_scale
@@ -206,37 +225,42 @@ class PDFCluster(ClusterMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array-like or DataFrame of shape (n_rows, n_columns)
+        X : array-like, DataFrame or sparse matrix of shape (n_rows, n_columns)
+            It may have missing values, unless it is sparse or the recipe is the published one.
         y : ignored
         sample_weight : array-like of shape (n_rows,), optional
             How many times each row counts.
         """
         self._check_settings()
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
+        angles = find_angles(self.geographic, self.periodic, self.columns_)
+        metric = settle_metric(self.metric, values)
+        self._geometry = fit_geometry(values, weights, self.columns_, metric, angles)
         try:
-            return self._fit_rows(values, weights, self.bandwidth_scale)
+            return self._fit_rows(values, weights, metric, self.bandwidth_scale)
         except TooFewModes:
             has_room = 2 * (self.n_clusters or 0) <= len(self._held)
             may_narrow = has_room and self.recipe != "published" and self.bandwidth_scale is None
             for scale in _NARROWER_SCALES if may_narrow else ():
                 with suppress(TooFewModes):
-                    return self._fit_rows(values, weights, scale)
+                    return self._fit_rows(values, weights, metric, scale)
             raise
 
-    def _fit_rows(self, values: Floats, weights: Floats, bandwidth_scale: float | None) -> Self:
-        self._landscape = landscape = self._run_recipe(values, weights, bandwidth_scale)
-        point, remoteness = allocation.locate(landscape, values, self.n_jobs)
-        self._point = point
-        self._is_remote = remoteness > 1
-        self._held = plain(np.bincount(point, weights, len(landscape.row)))
+    def _fit_rows(self, values: Any, weights: Floats, metric: str, scale: float | None) -> Self:
+        lifted = self._geometry.lift(values, self.columns_)
+        self._landscape = landscape = self._run_recipe(lifted, weights, metric, scale)
+        located = allocation.locate(landscape, lifted, self.n_jobs)
+        self._point = located.point
+        self._is_remote = located.remoteness > 1
+        self._is_blank = located.is_blank
+        self._held = plain(np.bincount(self._point, weights * ~self._is_blank, len(landscape.row)))
         self.log_density_ = allocation.row_densities(
-            landscape, values, weights, point, remoteness > ON_POINT, self.n_jobs
+            landscape, lifted, weights, located, self.n_jobs
         )
-        self._summits = self._find_summits()
-        self._summit_values = values[landscape.row[self._summits]]
+        self._summits = self._find_summits(values[landscape.row])
         self.interaction_order_ = landscape.order or None
         self.mode_strengths_ = landscape.modes.strength
-        self.weights_ = landscape.cell_weight[point]
+        self.weights_ = landscape.cell_weight[self._point]
         return self.cut(self.n_clusters, min_cluster_size=self.min_cluster_size)
 
     def cut(self, n_clusters: int | None = None, *, min_cluster_size: float | None = None) -> Self:
@@ -266,9 +290,10 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         self._partition = partition
         self.n_clusters, self.min_cluster_size = n_clusters, min_cluster_size
         self.n_clusters_, self.strengths_ = len(seeds), partition.strength
-        self.labels_ = self._labels(self._point, self._is_remote)
-        self.core_labels_ = np.where(self.labels_ < 0, -1, partition.core_label[self._point])
-        self.modes_ = self._summit_values[np.searchsorted(self._summits, partition.peak)]
+        self.labels_ = self._labels(self._point, self._is_remote, self._is_blank)
+        is_outside = (self.labels_ < 0) | self._is_blank
+        self.core_labels_ = np.where(is_outside, -1, partition.core_label[self._point])
+        self.modes_ = self._summits.rows(partition.peak, self.n_features_in_)
         if any(column.levels is not None for column in self.columns_):
             self.modes_ = decode(self.modes_, self.columns_).to_numpy(dtype=object)
         for stale in ("tree_", "suggested_cuts_"):
@@ -283,7 +308,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         return suggest_cuts(self._landscape, self._held, automatic, self.min_cluster_size or 0)
 
     @cached_property
-    def tree_(self) -> "nx.DiGraph":
+    def tree_(self) -> nx.DiGraph:
         """The cluster tree, built when first asked for."""
         check_is_fitted(self)
         found = self._landscape
@@ -294,7 +319,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     def predict(self, X: Any) -> Ints:
         """Label rows; on the training rows this is `labels_`.
 
-        A category that the training rows did not hold counts as no evidence for any cluster.
+        A row with missing values is judged by the others. A category that the training rows did
+        not hold counts as no evidence for any cluster.
 
         Parameters
         ----------
@@ -304,9 +330,9 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         -------
         ndarray of shape (n_rows,)
         """
-        values = check_query_rows(self, X)
-        point, remoteness = allocation.locate(self._landscape, values, self.n_jobs)
-        return self._labels(point, remoteness > 1)
+        lifted = self._lift(X)
+        located = allocation.locate(self._landscape, lifted, self.n_jobs)
+        return self._labels(located.point, located.remoteness > 1, located.is_blank)
 
     def predict_proba(self, X: Any) -> Floats:
         """Each cluster's share of the density around each row.
@@ -319,15 +345,18 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         -------
         ndarray of shape (n_rows, n_clusters_)
             Rows sum to 1. The largest entry is the row's label or, for a background row, the
-            cluster that it would have joined.
+            cluster that it would have joined. A row with no values gets the clusters' shares.
         """
-        values = check_query_rows(self, X)
-        return allocation.probabilities(self._landscape, self._partition, values, self.n_jobs)
+        lifted = self._lift(X)
+        return allocation.probabilities(
+            self._landscape, self._partition, self._shares(), lifted, self.n_jobs
+        )
 
     def score_samples(self, X: Any) -> Floats:
         """The log of the density whose modes are the clusters.
 
-        Constant columns are left out of it, and unordered categories enter by their scores.
+        Constant columns are left out of it, and unordered categories enter by their scores. A
+        missing value is taken at its likeliest.
 
         Parameters
         ----------
@@ -337,19 +366,36 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         -------
         ndarray of shape (n_rows,)
         """
-        values = check_query_rows(self, X)
-        return self._landscape.log_density(values, self.n_jobs)
+        lifted = self._lift(X)
+        return self._landscape.log_density(lifted, self.n_jobs)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = self.recipe != "published"
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
 
-    def _run_recipe(self, values: Floats, weights: Floats, scale: float | None) -> Landscape:
+    def _lift(self, X: Any) -> Floats:
+        values = check_query_rows(self, X)
+        return self._geometry.lift(values, self.columns_)
+
+    def _run_recipe(
+        self, values: Floats, weights: Floats, metric: str, scale: float | None
+    ) -> Landscape:
         if self.recipe == "published":
             return fit_published(values, weights, self.columns_, self._published_settings())
         settings = DefaultSettings(
-            self._cell_settings(), scale or 1.0, self.min_cluster_size, self.n_jobs
+            cells=self._cell_settings(),
+            geometry=self._geometry,
+            keeps_units=metric != "auto",
+            bandwidth_scale=scale or 1.0,
+            min_cluster_size=self.min_cluster_size,
+            n_jobs=self.n_jobs,
         )
-        return fit_default(values, weights, self.columns_, settings)
+        columns = self._geometry.lifted_columns(self.columns_, metric)
+        return fit_default(values, weights, columns, settings)
 
     def _cell_settings(self) -> CellSettings:
         return CellSettings(self.interaction_order, self.solver, self.random_state, self.n_jobs)
@@ -385,21 +431,26 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     def _row_heights(self) -> Floats:
         return allocation.row_heights(self._landscape, self.log_density_, self._held)
 
-    def _find_summits(self) -> Ints:
-        """The points that can be a cluster's peak, whose rows `modes_` may have to show."""
+    def _find_summits(self, point_values: Any) -> Summits:
         if self.recipe == "published":  # its allocation can part a basin
-            return np.arange(len(self._held))
-        return allocation.find_summits(self._landscape, self._row_heights())
+            return Summits.of_rows(np.arange(len(self._held)), point_values)
+        return find_summits(self._landscape, self._row_heights(), point_values)
 
-    def _labels(self, point: Ints, is_remote: Bools) -> Ints:
+    def _shares(self) -> Floats:
+        sizes = np.bincount(self._partition.label, self._held)
+        return sizes / sizes.sum()
+
+    def _labels(self, point: Ints, is_remote: Bools, is_blank: Bools) -> Ints:
         labels = self._partition.label[point]
         if self.background:
             labels[is_remote | self._partition.is_sparse[point]] = -1
+        labels[is_blank] = self._shares().argmax()
         return labels
 
     def _check_settings(self) -> None:
         _check_cut(self.n_clusters, self.min_cluster_size)
         check_choice("recipe", self.recipe, ("adaptive", "published"))
+        check_choice("metric", self.metric, METRICS)
         check_choice("solver", self.solver, SOLVERS)
         check_choice("kernel", self.kernel, ("gaussian", "t7"))
         check_choice("graph", self.graph, ("auto", "delaunay", "valley"))
@@ -417,6 +468,9 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         for name in _PUBLISHED_ONLY if self.recipe != "published" else ():
             if getattr(self, name) != getattr(_DEFAULTS, name):
                 raise ValueError(f"{name} is a setting of PDFCluster.published() alone.")
+        for name in _DEFAULT_ONLY if self.recipe == "published" else ():
+            if not np.array_equal(getattr(self, name), getattr(_DEFAULTS, name)):
+                raise ValueError(f"{name} is not a setting of PDFCluster.published().")
 
 
 _DEFAULTS = PDFCluster()

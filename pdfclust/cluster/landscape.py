@@ -6,6 +6,7 @@ import numpy as np
 
 from .._base.arrays import Floats, Ints
 from ..density.kernels import log_kernel_sum
+from .completion import Completed, Completion
 from .space import Space
 from .sweep import Forest, Merges
 
@@ -48,7 +49,7 @@ class Modes(NamedTuple):
     n_clear: int  # how many of them the recipe takes as clusters
 
     @classmethod
-    def ranked(cls, survivor: int, ended: Ints, strength: Floats) -> "Modes":
+    def ranked(cls, survivor: int, ended: Ints, strength: Floats) -> Modes:
         """Put first the mode that outlasts the rest. Having no valley, it shares the best one."""
         strength = np.r_[strength.max(initial=1.0), strength]
         return cls(np.r_[survivor, ended].astype(np.int64), strength, int((strength >= 1).sum()))
@@ -70,8 +71,13 @@ class Landscape(NamedTuple):
     forest: Forest  # in the order in which its edges join clusters
     merges: Merges
     modes: Modes
+    completion: Completion
+
+    def place(self, values: Floats) -> Completed:
+        """Place lifted rows in the space, each gap at its likeliest value."""
+        return self.completion.place(self.space, values)
 
     def log_density(self, values: Floats, n_jobs: int | None) -> Floats:
-        """The log density at coded rows, per unit of the table's own columns."""
-        in_space = self.density.log_at(self.space.place(values), n_jobs)
+        """The log density at lifted rows, per unit of their own columns."""
+        in_space = self.density.log_at(self.place(values).points, n_jobs)
         return in_space + self.space.log_stretch(values)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .geometry import Geometry
+
 
 @dataclass(frozen=True)
 class CellSettings:
@@ -18,6 +20,8 @@ class CellSettings:
 @dataclass(frozen=True)
 class DefaultSettings:
     cells: CellSettings
+    geometry: Geometry
+    keeps_units: bool
     bandwidth_scale: float
     min_cluster_size: float | None
     n_jobs: int | None

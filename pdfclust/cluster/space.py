@@ -27,11 +27,11 @@ class Space(NamedTuple):
     usual: Floats  # (numeric, 2) the range beyond which a bent value grows as a logarithm
     categorical: Ints  # positions in the table
     level_start: Ints  # each categorical column's first row of `scores`
-    scores: Floats  # (1 + levels, scores); row 0 is all zeros and stands for an unseen level
+    scores: Floats  # (1 + levels, scores); row 0 is all zeros, for a level unseen or missing
     axes: Floats  # (features, axes); empty if the features are the coordinates
 
     @classmethod
-    def of_numbers(cls, numeric: Ints, centre: Floats, scale: Floats) -> "Space":
+    def of_numbers(cls, numeric: Ints, centre: Floats, scale: Floats) -> Space:
         """A space that only centres and scales."""
         return cls(
             numeric=plain(numeric, np.int64),
@@ -59,6 +59,25 @@ class Space(NamedTuple):
         _place(self, plain(values), np.zeros(self.n_features), points)
         return points
 
+    def features(self, values: Floats) -> Floats:
+        """Return the features of coded rows. A missing number stays missing."""
+        return self._replace(axes=np.empty((0, 0))).place(values)
+
+    def numbers(self, values: Floats) -> Floats:
+        """Return the features that come from numbers."""
+        return self._replace(scores=self.scores[:1, :0]).features(values)[:, : len(self.numeric)]
+
+    def level_rows(self, values: Floats) -> Ints:
+        """Return the row of `scores` for each category of each row."""
+        codes = values[:, self.categorical]
+        return np.where(codes >= 0, codes + self.level_start, 0).astype(np.int64)
+
+    def project(self, features: Floats) -> Floats:
+        """Return the coordinates of features."""
+        n_features = self.n_features
+        same = Space.of_numbers(np.arange(n_features), np.zeros(n_features), np.ones(n_features))
+        return same._replace(axes=self.axes).place(features)
+
     def log_stretch(self, values: Floats) -> Floats:
         """By how much bending and drawing in change the log of the volume around each row."""
         total = np.zeros(len(values))
@@ -77,6 +96,8 @@ def _map_number(
     value: float, centre: float, scale: float, bend: float, low: float, high: float
 ) -> tuple[float, float]:
     """Return the feature, and the inverse of the slope at which it follows the scaled value."""
+    if math.isnan(value):
+        return value, 1.0
     feature = min(max((value - centre) / scale, -_FARTHEST), _FARTHEST)
     flatness = 1.0
     if bend > 0:
@@ -104,8 +125,8 @@ def _place(space: Space, values: Floats, features: Floats, points: Floats) -> No
         for score in range(scores.shape[1]):
             total = 0.0
             for j in range(len(categorical)):
-                code = int(values[row, categorical[j]])
-                total += scores[0 if code < 0 else level_start[j] + code, score]
+                code = values[row, categorical[j]]
+                total += scores[level_start[j] + int(code) if code >= 0 else 0, score]
             features[n_numeric + score] = total
         for j in range(len(features)):
             feature = features[j]

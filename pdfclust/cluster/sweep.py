@@ -15,7 +15,7 @@ class Forest(NamedTuple):
     second: Ints
     level: Floats
 
-    def highest_first(self) -> "Forest":
+    def highest_first(self) -> Forest:
         order = np.argsort(-self.level, kind="stable")
         return Forest(self.first[order], self.second[order], self.level[order])
 

@@ -1,8 +1,9 @@
 """The cluster tree as a networkx graph, and its mode function."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import networkx as nx
 
 from .._base.arrays import Floats, Ints
 from .._base.checks import check_number
@@ -11,13 +12,10 @@ from .landscape import Modes
 from .persistence import find_modes, grid_levels
 from .sweep import Merges, join_at, spanning_forest
 
-if TYPE_CHECKING:
-    import networkx as nx
-
 
 def cluster_tree(
     log_density: Any, edges: Any, *, n_levels: int | None = None, sample_weight: Any = None
-) -> "nx.DiGraph":
+) -> nx.DiGraph:
     """The tree of the level sets of any density on any graph.
 
     Parameters
@@ -73,10 +71,8 @@ def cluster_tree(
 
 def as_graph(
     merges: Merges, modes: Modes, height: Floats, mass: Floats, row: Ints, label: Ints
-) -> "nx.DiGraph":
+) -> nx.DiGraph:
     """Build the tree that `cluster_tree` describes; `row` and `label` are given per vertex."""
-    import networkx as nx
-
     nodes: list[dict[str, Any]] = []
     children: list[list[int]] = []
     current = {}  # the lowest node so far of each mode that has not ended
@@ -132,7 +128,7 @@ def as_graph(
     return tree
 
 
-def mode_function(tree: "nx.DiGraph") -> tuple[Floats, Ints]:
+def mode_function(tree: nx.DiGraph) -> tuple[Floats, Ints]:
     """The number of components against the share of the mass in the level set.
 
     Parameters

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from .._base.arrays import Bools, Floats, Ints
 from .._base.moments import quantiles, robust_spread
@@ -112,14 +113,12 @@ def maximise(
     criterion: Criterion, folds: Folds, start: Floats, lowest: Floats, highest: Floats
 ) -> Floats:
     """Climb from `start` to the bandwidths, within bounds, of the best mean log likelihood."""
-    from scipy.optimize import minimize
-
     shares = folds.weights[folds.held_out] / folds.weights[folds.held_out].sum()
     centre, stiffness = np.log(start), 1 / (folds.size * _PRIOR_DEVIATION**2)
 
     def loss(move: Floats) -> tuple[float, Floats]:
         scores, gradients = criterion(centre + move)
-        value = stiffness * (move @ move) / 2 - shares @ scores
+        value = float(stiffness * (move @ move) / 2 - shares @ scores)
         # The stopping rule is relative, so it must not see the constant that the units add.
         offset = first.setdefault("value", value)
         return value - offset, stiffness * move - shares @ gradients

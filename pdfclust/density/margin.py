@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+lazy from scipy.optimize import minimize
 
 from .._base.arrays import Floats
 from .._base.moments import deviation, quantiles, robust_spread
@@ -78,8 +79,6 @@ def fit_margin(x: Floats, counts: Floats, bandwidth_scale: float) -> Margin:
 
 def _most_normal_scale(x: Floats, counts: Floats) -> tuple[float, float]:
     """The centre and scale that make asinh of the column most nearly normal (Johnson's S_U)."""
-    from scipy.optimize import minimize
-
     median, spread = quantiles(x, counts, 0.5), robust_spread(x[:, None], counts)[0]
     standard, shares = (x - median) / spread, counts / counts.sum()
 

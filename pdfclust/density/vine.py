@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.utils.validation import check_is_fitted
+lazy from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from .._base.arrays import Floats
 from .._base.checks import check_number, check_training_rows, whole_fit
@@ -250,8 +251,6 @@ def _polynomial_correlations(pair: Floats, counts: Floats) -> Floats:
 
 def _shear_ridges(centred: Floats, counts: Floats) -> Floats:
     """The matrix that replaces near-copies of a column by their residuals, along a tree."""
-    from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
-
     spread = deviation(centred, counts)
     scaled = centred / spread
     limits = np.array([quantiles(column, counts, _CLIP_FRACTIONS) for column in scaled.T]).T

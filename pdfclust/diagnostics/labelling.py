@@ -29,12 +29,12 @@ def members(labels: Ints, weights: Floats) -> dict[int, Ints]:
     return dict(zip(names.tolist(), np.split(rows, starts)[1:], strict=True))
 
 
-def check_fitted_rows(model: PDFCluster, X: Any) -> Floats:
-    """Return the coded training rows of a fitted model."""
+def check_fitted_rows(model: PDFCluster, X: Any) -> Any:
+    """Return the coded training rows of a fitted model, sparse if `X` is."""
     values = check_query_rows(model, X)
-    if len(values) != len(model.labels_):
+    if values.shape[0] != len(model.labels_):
         raise ValueError(
-            f"X has {len(values)} rows, but the model was fitted on {len(model.labels_)}."
+            f"X has {values.shape[0]} rows, but the model was fitted on {len(model.labels_)}."
         )
     return values
 

@@ -46,5 +46,6 @@ def summary(model: PDFCluster, sample_weight: Any = None) -> pd.DataFrame:
         "strength": model.strengths_,
     }
     for column, modes in zip(model.columns_, model.modes_.T, strict=True):
-        figures[f"mode_{column.name}"] = modes.astype(bool) if column.kind == "boolean" else modes
+        is_boolean = column.kind == "boolean" and not pd.isna(modes).any()
+        figures[f"mode_{column.name}"] = modes.astype(bool) if is_boolean else modes
     return pd.DataFrame(figures).infer_objects().rename_axis("cluster")

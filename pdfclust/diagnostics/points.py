@@ -2,17 +2,19 @@
 
 import numpy as np
 
+from .._base.angles import Angles
 from .._base.arrays import Floats, Ints
 from .._base.columns import Column
-from .._base.moments import deviation
+from .._base.moments import by_column, deviation, observed
 from .._base.rows import DistinctRows
+from ..cluster.geometry import fit_geometry
 
 # Indicators per nominal column. Without a limit an identifier would take quadratic memory.
 _MOST_LEVELS = 32
 
 
 def standard_points(values: Floats, columns: tuple[Column, ...], weights: Floats) -> Floats:
-    """Columns of deviation 1, nominal ones as indicators; constant ones are left out."""
+    """Columns of deviation 1, nominal ones as indicators; constant ones are left out. Gaps stay."""
     if any(column.kind == "nominal" for column in columns):
         values = np.column_stack(
             [
@@ -22,8 +24,16 @@ def standard_points(values: Floats, columns: tuple[Column, ...], weights: Floats
         ).astype(np.float64, copy=False)
     if not values.size:
         return values
-    spread = deviation(values, weights)
-    return (values - values.min(axis=0))[:, spread > 0] / spread[spread > 0]
+    spread = by_column(deviation, values, weights)
+    return (values - np.fmin.reduce(values))[:, spread > 0] / spread[spread > 0]
+
+
+def lift_angles(
+    values: Floats, columns: tuple[Column, ...], weights: Floats, angles: Angles
+) -> tuple[Floats, tuple[Column, ...]]:
+    """The table with its places on a sphere and its cycles on circles."""
+    geometry = fit_geometry(values, weights, columns, "auto", angles)
+    return geometry.lift(values, columns), geometry.lifted_columns(columns, "auto")
 
 
 def thin(points: Floats, weights: Floats, budget: int) -> tuple[Ints, Floats]:
@@ -40,7 +50,10 @@ def thin(points: Floats, weights: Floats, budget: int) -> tuple[Ints, Floats]:
 
 
 def _indicators(codes: Floats, weights: Floats) -> Floats:
-    held = np.bincount(codes.astype(np.int64), weights)
+    seen, counts = observed(codes, weights)
+    held = np.bincount(seen.astype(np.int64), counts)
     # Levels tied at the limit go together, so that their coding decides nothing.
     too_rare = np.sort(held)[-_MOST_LEVELS - 1] if len(held) > _MOST_LEVELS else 0
-    return codes[:, None] == np.flatnonzero(held > too_rare)
+    return np.where(
+        np.isnan(codes)[:, None], np.nan, codes[:, None] == np.flatnonzero(held > too_rare)
+    )

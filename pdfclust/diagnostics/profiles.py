@@ -1,10 +1,12 @@
 """Which columns set each cluster apart."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._base.angles import find_angles, on_circle
 from .._base.arrays import Floats, Ints
 from .._base.checks import check_table
 from .._base.columns import Column, DiscreteFeatures
@@ -22,17 +24,22 @@ def profile(
     *,
     sample_weight: Any = None,
     discrete_features: DiscreteFeatures = "from_dtype",
+    geographic: Sequence[Any] | None = None,
+    periodic: Mapping[Any, float] | None = None,
 ) -> pd.DataFrame:
     """Compare each cluster with all other rows, column by column.
 
     Parameters
     ----------
     X : array-like or DataFrame of shape (n_rows, n_columns)
+        Each column is judged on the rows that have a value in it.
     labels : array-like of int, of shape (n_rows,)
         -1 is no cluster.
     sample_weight : array-like of shape (n_rows,), optional
     discrete_features : "from_dtype", None, list or dict, default="from_dtype"
         As in `PDFCluster`.
+    geographic, periodic : optional
+        As in `PDFCluster`. Such a column's means are taken round its circle.
 
     Returns
     -------
@@ -49,13 +56,15 @@ def profile(
     >>> profile([[0], [1], [4], [5], [9], [10]], [0, 0, 1, 1, 2, 2])["effect"].round(2).tolist()
     [1.0, 1.0, 1.0]
     """
-    values, columns, weights = check_table(X, discrete_features, sample_weight)
+    values, columns, weights = check_table(X, discrete_features, sample_weight, allow_missing=True)
+    angles = find_angles(geographic, periodic, columns)
+    period_of = dict(zip(angles.cyclic.tolist(), angles.period.tolist(), strict=True))
     counted = slice(None) if weights.all() else weights > 0
     cluster, names = pd.factorize(check_labels(labels, len(values))[counted].clip(-1), sort=True)
     shares = weights[counted] / weights.sum()
     found = [
-        _compare(numbers[counted], column, cluster, shares)
-        for numbers, column in zip(values.T, columns, strict=True)
+        _compare_observed(values[counted, j], column, period_of.get(j), cluster, shares)
+        for j, column in enumerate(columns)
     ]
     level, inside, overall, effect = map(np.concatenate, zip(*found, strict=True))
     table = pd.DataFrame(
@@ -70,6 +79,32 @@ def profile(
     )
     table = table[table["cluster"] >= 0]
     return table.sort_values(["cluster", "effect"], ascending=[True, False], ignore_index=True)
+
+
+def _compare_observed(
+    numbers: Floats, column: Column, period: float | None, cluster: Ints, shares: Floats
+) -> tuple[Any, ...]:
+    """`_compare` on the rows that have a value; a cluster with none has no mean or effect."""
+    n_clusters = cluster.max() + 1
+    level, effect = np.full(n_clusters, None), np.zeros(n_clusters)
+    inside, overall = np.full((2, n_clusters), np.nan)
+    is_seen = ~np.isnan(numbers)
+    if not is_seen.any():
+        return level, inside, overall, effect
+    numbers, shares = numbers[is_seen], shares[is_seen] / shares[is_seen].sum()
+    is_present = np.bincount(cluster[is_seen], minlength=n_clusters) > 0
+    cluster = (np.cumsum(is_present) - 1)[cluster[is_seen]]
+    found = _compare(numbers if period is None else numbers % period, column, cluster, shares)
+    level[is_present], inside[is_present], overall[is_present], effect[is_present] = found
+    if period is not None and column.levels is None:
+        directions = shares * on_circle(numbers, period)
+        sums = np.bincount(cluster, directions.real) + 1j * np.bincount(cluster, directions.imag)
+        lowest = -period / 2 if numbers.min() < 0 else 0  # as the column is written
+        means = (
+            np.angle(np.r_[sums, sums.sum()]) / (2 * np.pi) * period - lowest
+        ) % period + lowest
+        inside[is_present], overall[:] = means[:-1], means[-1]
+    return level, inside, overall, effect
 
 
 def _compare(numbers: Floats, column: Column, cluster: Ints, shares: Floats) -> tuple[Any, ...]:

@@ -72,7 +72,7 @@ def stability(
     [1.0, 1.0]
     """
     check_number("n_resamples", n_resamples, 1, integer=True)
-    weights = check_weights(sample_weight, len(check_query_rows(model, X)))
+    weights = check_weights(sample_weight, check_query_rows(model, X).shape[0])
     labels, template = model.predict(X), clone(model)
     if model.min_cluster_size:
         template.set_params(min_cluster_size=model.min_cluster_size / 2)

@@ -8,11 +8,18 @@ from scipy.sparse import coo_array
 from scipy.spatial.distance import squareform
 from sklearn.neighbors import NearestNeighbors
 
+from .._base.angles import Angles
 from .._base.arrays import Floats, Ints
 from .._base.checks import check_table
+from .._base.columns import Column
+from ..cluster.default.constants import TUNING
+from ..cluster.default.imputation import draw_gaps
+from ..cluster.default.ordering import standardise
+from ..cluster.estimator import PDFCluster
+from ..cluster.geometry import Geometry
 from ..density.bandwidth import smallest_steps
 from .labelling import check_labels, column_kinds
-from .points import standard_points, thin
+from .points import lift_angles, standard_points, thin
 
 # Rows behind the score: enough for dozens of clusters, and quick beside a fit.
 _MOST_ROWS = 4000
@@ -67,13 +74,15 @@ def valley_score(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = 
         raise TypeError(f"valley_score needs a predict method, which {type(estimator)} lacks.")
     predicted = estimator.predict(X)
     kinds = column_kinds(estimator.columns_) if hasattr(estimator, "columns_") else "from_dtype"
-    values, columns, weights = check_table(X, kinds, sample_weight)
+    values, columns, weights = check_table(X, kinds, sample_weight, allow_missing=True)
+    angles = estimator._geometry.angles if isinstance(estimator, PDFCluster) else Angles.none()
+    values, columns = lift_angles(values, columns, weights, angles)
     labels = check_labels(predicted, len(values))
     # Categories always lie apart, so an irrelevant one would reward every split.
     if ordered := [j for j, column in enumerate(columns) if not column.is_unordered]:
         values, columns = values[:, ordered], tuple(columns[j] for j in ordered)
     rows, shares = thin(values, weights, _MOST_ROWS)
-    points = standard_points(values[rows], columns, shares)
+    points = standard_points(_with_draws(values[rows], shares, columns), columns, shares)
     copy, points = _undo_rounding(points, shares * min(int(np.count_nonzero(weights)), _MOST_ROWS))
     rows, shares = rows[copy], (shares / np.bincount(copy))[copy]
     basin, ties = _basins(points, shares)
@@ -82,6 +91,14 @@ def valley_score(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = 
     table = coo_array((shares, (basin, np.unique(labels, return_inverse=True)[1]))).tocsr()
     together, held = (table @ table.T).toarray(), table.sum(axis=1)
     return float((together * ties + (np.outer(held, held) - together) * (1 - ties)).sum())
+
+
+def _with_draws(values: Floats, shares: Floats, columns: tuple[Column, ...]) -> Floats:
+    """The rows with a draw in each gap, which depends on no candidate's labels."""
+    if not np.isnan(values.min()):
+        return values
+    standard = standardise(values, shares, columns, Geometry.none(), keeps_units=False)
+    return draw_gaps(values, shares, standard, TUNING)
 
 
 def _undo_rounding(points: Floats, counts: Floats) -> tuple[Ints, Floats]:

@@ -1,9 +1,12 @@
 """The density-based silhouette of Menardi (2011)."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import logsumexp
 
+from .._base.angles import find_angles
 from .._base.arrays import Floats
 from .._base.checks import check_table
 from .._base.columns import DiscreteFeatures
@@ -12,7 +15,7 @@ from .._base.weights import as_frequencies, light_weight
 from ..density.bandwidth import normal_reference
 from ..density.kernels import KERNELS, log_kernel_sum
 from .labelling import check_labels, members
-from .points import standard_points, thin
+from .points import lift_angles, standard_points, thin
 
 # Kernels in all, which keeps the time linear in the rows; and the fewest that outline a cluster.
 _KERNELS, _KERNELS_PER_CLUSTER = 5000, 50
@@ -20,6 +23,8 @@ _KERNELS, _KERNELS_PER_CLUSTER = 5000, 50
 _FLAT_BANDWIDTH = 0.1
 # Rows times clusters: about a minute. Beyond it, labels that are identifiers would run for hours.
 _MOST_PAIRS = 5_000_000_000
+# Pairs of a row with gaps and a kernel, at a time.
+_TERMS_HELD = 200_000
 
 
 def density_silhouette(
@@ -28,6 +33,8 @@ def density_silhouette(
     *,
     sample_weight: Any = None,
     discrete_features: DiscreteFeatures = "from_dtype",
+    geographic: Sequence[Any] | None = None,
+    periodic: Mapping[Any, float] | None = None,
 ) -> Floats:
     """How firmly each row belongs to its cluster, from -1 to 1.
 
@@ -37,6 +44,7 @@ def density_silhouette(
     Parameters
     ----------
     X : array-like or DataFrame of shape (n_rows, n_columns)
+        A row with missing values is judged by the densities of its other columns.
     labels : array-like of int, of shape (n_rows,)
         From any clusterer; -1 is no cluster.
     sample_weight : array-like of shape (n_rows,), optional
@@ -44,6 +52,8 @@ def density_silhouette(
     discrete_features : "from_dtype", None, list or dict, default="from_dtype"
         As in `PDFCluster`. A nominal column enters as one indicator per level, for up to 32 of
         its commonest levels.
+    geographic, periodic : optional
+        As in `PDFCluster`.
 
     Returns
     -------
@@ -61,7 +71,9 @@ def density_silhouette(
     >>> density_silhouette([[0], [1], [9], [10]], [0, 0, 1, 1]).round(1)
     array([1. , 0.8, 0.8, 1. ])
     """
-    values, columns, weights = check_table(X, discrete_features, sample_weight)
+    values, columns, weights = check_table(X, discrete_features, sample_weight, allow_missing=True)
+    angles = find_angles(geographic, periodic, columns)
+    values, columns = lift_angles(values, columns, weights, angles)
     clusters = members(check_labels(labels, len(values)), weights)
     silhouette = np.full(len(values), np.nan)
     if not clusters:
@@ -86,25 +98,52 @@ def density_silhouette(
 def _log_ratios(points: Floats, weights: Floats, sizes: list[int]) -> Floats:
     """The log posterior of each row's cluster over the best other; rows come cluster by cluster."""
     own, other = np.empty(len(points)), np.full(len(points), -np.inf)
-    ends, total, by_column = np.cumsum([0, *sizes]), weights.sum(), points.T.copy()
+    ends, total, transposed = np.cumsum([0, *sizes]), weights.sum(), points.T.copy()
+    has_gaps = np.isnan(points).any(axis=1)
     # The order changes no result. Shuffled, a near rival comes early and rules out most others.
     for cluster in np.random.default_rng(0).permutation(len(sizes)):
         part = slice(ends[cluster], ends[cluster + 1])
         share = weights[part].sum() / total
-        bandwidth = normal_reference(points[part], weights[part])
-        bandwidth = np.where(bandwidth > 0, bandwidth, _FLAT_BANDWIDTH)
-        kept, mass = thin(
-            points[part], weights[part], max(int(_KERNELS * share), _KERNELS_PER_CLUSTER)
+        filled = (
+            _with_means(points[part], weights[part], points) if has_gaps.any() else points[part]
         )
-        centres, mass = points[part][kept], share * mass
-        own[part] = log_kernel_sum(points[part], centres, mass, bandwidth)
-        may_win = np.log(share) + _log_density_bound(by_column, centres, bandwidth) > other
+        bandwidth = normal_reference(filled, weights[part])
+        bandwidth = np.where(bandwidth > 0, bandwidth, _FLAT_BANDWIDTH)
+        kept, mass = thin(filled, weights[part], max(int(_KERNELS * share), _KERNELS_PER_CLUSTER))
+        centres, mass = filled[kept], share * mass
+        own[part] = _log_marginal_sum(points[part], centres, mass, bandwidth)
+        may_win = np.log(share) + _log_density_bound(transposed, centres, bandwidth) > other
+        may_win |= has_gaps
         may_win[part] = False
         near = np.flatnonzero(may_win)
         other[near] = np.maximum(
-            other[near], log_kernel_sum(points[near], centres, mass, bandwidth)
+            other[near], _log_marginal_sum(points[near], centres, mass, bandwidth)
         )
     return own - other
+
+
+def _with_means(own: Floats, weights: Floats, everyone: Floats) -> Floats:
+    """A cluster's rows, with its mean in each gap, or that of all rows if it has none."""
+    seen = weights @ ~np.isnan(own)
+    mean = weights @ np.nan_to_num(own) / seen.clip(1e-300)
+    mean[seen == 0] = np.nanmean(everyone[:, seen == 0], axis=0)
+    return np.where(np.isnan(own), mean, own)
+
+
+def _log_marginal_sum(queries: Floats, centres: Floats, mass: Floats, bandwidth: Floats) -> Floats:
+    """`log_kernel_sum` over the columns that each query has."""
+    log_sum, has_gaps = np.empty(len(queries)), np.isnan(queries).any(axis=1)
+    log_sum[~has_gaps] = log_kernel_sum(queries[~has_gaps], centres, mass, bandwidth)
+    middle, gapped = centres.mean(axis=0), np.flatnonzero(has_gaps)
+    centres = (centres - middle) / bandwidth
+    log_peak = KERNELS["gaussian"].log_peak - np.log(bandwidth)
+    step = max(_TERMS_HELD // len(centres), 1)
+    for rows in np.split(gapped, np.arange(step, len(gapped), step)):
+        is_seen = ~np.isnan(queries[rows])
+        seen = np.nan_to_num((queries[rows] - middle) / bandwidth)
+        terms = seen @ centres.T - is_seen @ (centres**2 / 2).T + np.log(mass)
+        log_sum[rows] = logsumexp(terms, axis=1) - (seen**2).sum(axis=1) / 2 + is_seen @ log_peak
+    return log_sum
 
 
 def _log_density_bound(by_column: Floats, centres: Floats, bandwidth: Floats) -> Floats:

@@ -4,6 +4,8 @@ import warnings
 from contextlib import suppress
 
 import numpy as np
+lazy from statsmodels.genmod.families import Poisson
+lazy from statsmodels.genmod.generalized_linear_model import GLM
 
 from .._base.arrays import Floats
 from .ipf import fit_ipf
@@ -20,9 +22,6 @@ _MARGIN_TOLERANCE = 1e-5
 
 def fit_glm(counts: Floats, index: MarginIndex) -> Floats:
     """Return the fitted frequencies. The cells must be those of `find_support`."""
-    from statsmodels.genmod.families import Poisson
-    from statsmodels.genmod.generalized_linear_model import GLM
-
     design = design_matrix(index)
     if design.shape[0] * design.shape[1] > _MAX_DESIGN_SIZE:
         raise ValueError(

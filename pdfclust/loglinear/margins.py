@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
+lazy from scipy.optimize import linprog
 
 from .._base.arrays import Bools, Floats, Ints
 from .._base.checks import check_number
@@ -99,8 +100,6 @@ def _factorise(design: sparse.csr_array) -> tuple[Floats, Ints]:
 
 
 def _can_vanish(empty: sparse.csr_array, fixed: sparse.csr_array) -> Bools:
-    from scipy.optimize import linprog
-
     # Maximise the sum of the drops, each from 0 to 1 and at most its cell's fall in log mean.
     n_empty, n_parameters = empty.shape
     solution = linprog(

@@ -2,11 +2,12 @@
 
 import warnings
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import gammaln, kl_div, xlogy
 from sklearn.exceptions import ConvergenceWarning
+lazy from xarray import DataArray
 
 from .._base.arrays import Bools, Floats
 from .._base.checks import check_choice
@@ -21,15 +22,15 @@ from .margins import (
     index_margins,
 )
 
-if TYPE_CHECKING:
-    from xarray import DataArray
-
 SOLVERS = ("ipf", "glm")
 
 # Tight enough that the two solvers agree to about 7 digits.
 _EXACT_TOLERANCE = 1e-10
 # On the support the error falls geometrically, so this bound is only a safeguard.
 _EXACT_SWEEPS = 100_000
+
+# A dataclass reads its fields' types, and an alias keeps that from loading xarray.
+type _Labelled = DataArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +51,8 @@ class LogLinearFit:
         Twice the number of those parameters, less twice the Poisson log-likelihood.
     """
 
-    observed: "DataArray" = field(repr=False)
-    fitted: "DataArray" = field(repr=False)
+    observed: _Labelled = field(repr=False)
+    fitted: _Labelled = field(repr=False)
     order: int
     deviance: float
     df_resid: int
@@ -90,8 +91,6 @@ def fit_loglinear(table: Any, order: int = 2, solver: str = "glm") -> LogLinearF
     >>> round(fit.deviance, 3), fit.df_resid
     (0.804, 1)
     """
-    from xarray import DataArray
-
     check_choice("solver", solver, SOLVERS)
     observed = DataArray(table).astype(np.float64)
     check_order(order, observed.ndim)

@@ -1,9 +1,10 @@
 """Frequency tables as labelled arrays."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from xarray import DataArray
 
 from .._base.checks import check_table
 from .._base.columns import Column, DiscreteFeatures, decode
@@ -18,9 +19,6 @@ from .grid import (
     plan_axes,
 )
 
-if TYPE_CHECKING:
-    from xarray import DataArray
-
 
 def frequency_table(
     X: Any,
@@ -29,7 +27,7 @@ def frequency_table(
     sample_weight: Any = None,
     discrete_features: DiscreteFeatures = "from_dtype",
     max_cells: int = MAX_CELLS,
-) -> "DataArray":
+) -> DataArray:
     """Count the rows in each cell of a grid.
 
     Parameters
@@ -63,8 +61,6 @@ def frequency_table(
     >>> table.sel(kind="a").values
     array([1., 2.])
     """
-    from xarray import DataArray
-
     values, columns, weights = check_table(X, discrete_features, sample_weight)
     values, weights = values[weights > 0], weights[weights > 0]
     discrete = np.array([column.is_discrete for column in columns])

@@ -49,7 +49,7 @@ def cells_for(y: Floats, weights: Floats, bandwidth: float, is_discrete: bool) -
     middles, discount = (edges[1:] + edges[:-1]) / 2, np.ones(len(edges) - 1)
     if is_discrete:
         # A response that was never negative is a count.
-        low, high = max(np.floor(low), 0 if y.min() >= 0 else -np.inf), np.ceil(high)
+        low, high = np.maximum(np.floor(low), 0 if y.min() >= 0 else -np.inf), np.ceil(high)
         each = np.arange(low, high + 1) if high - low < _MAX_INTEGERS else np.rint(edges)
         integers = np.r_[each.clip(low, high), low, high]
         edges = np.union1d(integers - 0.5, np.r_[piles, high] + 0.5)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._base.arrays import Floats
 from .._base.columns import Column
-from .._base.moments import robust_spread
+from .._base.moments import by_column, robust_spread
 from .._base.weights import check_weights
 from ..cluster.estimator import PDFCluster
 from ..density.kde import KDE
@@ -56,10 +56,15 @@ def report(model: PDFCluster, X: Any, *, sample_weight: Any = None) -> str:
     '<!DOCTYPE html>'
     """
     values, known = check_fitted_rows(model, X), model.columns_
-    weights, labels = check_weights(sample_weight, len(values)), model.labels_
-    reading: dict[str, Any] = {"sample_weight": weights, "discrete_features": column_kinds(known)}
+    weights, labels = check_weights(sample_weight, len(model.labels_)), model.labels_
+    reading: dict[str, Any] = {
+        "sample_weight": weights,
+        "discrete_features": column_kinds(known),
+        "geographic": model.geographic,
+        "periodic": model.periodic,
+    }
     effects, firmness = profile(X, labels, **reading), density_silhouette(X, labels, **reading)
-    spread = robust_spread(values[weights > 0], weights[weights > 0])
+    spread = by_column(robust_spread, values[weights > 0], weights[weights > 0])
     telling = _most_telling(effects, known, spread)
     shown = sorted(telling[:USUAL_COLUMNS])
     figures = summary(model, sample_weight)
@@ -108,13 +113,18 @@ def report(model: PDFCluster, X: Any, *, sample_weight: Any = None) -> str:
         ),
     ]
     numeric = [j for j in telling if spread[j] > 0 and known[j].kind in ("continuous", "integer")]
-    if smooth := sorted(numeric[:USUAL_COLUMNS]):
-        frame = pd.DataFrame(values[:, smooth], columns=[known[j].name for j in smooth])
-        kde = KDE(n_jobs=model.n_jobs).fit(frame, sample_weight=sample_weight)
+    smooth = sorted(numeric[:USUAL_COLUMNS])
+    frame = pd.DataFrame(values[:, smooth], columns=[known[j].name for j in smooth]).dropna()
+    if smooth and np.count_nonzero(weights[frame.index]) > 1:
+        kde = KDE(n_jobs=model.n_jobs).fit(frame, sample_weight=weights[frame.index])
         text = "From a plain kernel estimate, which can blur clusters that the fit tells apart."
+        if len(frame) < len(values):
+            text += f" It uses the {len(frame):,} rows that have all these columns."
         image = markup.picture(density, "Marginal densities", kde, height=_TALL)
         sections.append(("Marginal densities", text, image))
     lead = f"Rows: {len(values):,}. Columns: {len(known):,}. Clusters: {model.n_clusters_:,}."
+    if n_gapped := np.isnan(values).any(axis=1).sum():
+        lead += f" Rows with missing values: {n_gapped:,}."
     if (labels < 0).any():
         lead += f" Background: {weights[labels < 0].sum() / weights.sum():.1%}."
     return markup.page("Cluster report", lead, sections)

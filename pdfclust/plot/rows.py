@@ -8,9 +8,11 @@ from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
+from scipy import sparse
 
 from .._base.arrays import Bools, Floats, Ints
 from .._base.columns import Column
+from .._base.moments import observed
 from ..cluster.estimator import PDFCluster
 from ..diagnostics.labelling import check_fitted_rows, members
 from .panels import Columns, choose_columns, panels, usual_range
@@ -35,6 +37,7 @@ def pairs(model: PDFCluster, X: Any, *, columns: Columns = None, ax: Axes | None
 
     Each cluster's number stands at its densest row. Of a large table, about 6000 rows are drawn,
     with some from every cluster. Rows far from all others are left out, and the legend says so.
+    A row is in the panels whose columns it has.
 
     Parameters
     ----------
@@ -61,13 +64,14 @@ def pairs(model: PDFCluster, X: Any, *, columns: Columns = None, ax: Axes | None
     """
     values, known = check_fitted_rows(model, X), model.columns_
     chosen, ax = choose_columns(columns, known), axes(ax)
-    shown, modes = _choose_rows(model)
-    is_near = _is_near(values[shown][:, chosen], model.labels_[shown])
+    values = values[:, chosen].toarray() if sparse.issparse(values) else values[:, chosen]
+    shown, modes = _choose_rows(model, np.isnan(values).sum(axis=1))
+    is_near = _is_near(values[shown], model.labels_[shown])
     shown = shown[is_near]
     rows, random = np.r_[shown, modes], np.random.default_rng(0)
     place = {
-        j: values[rows, j] + bool(_levels(known[j])) * random.uniform(-_SPREAD, _SPREAD, len(rows))
-        for j in chosen
+        j: column + bool(_levels(known[j])) * random.uniform(-_SPREAD, _SPREAD, len(rows))
+        for j, column in zip(chosen, values[rows].T, strict=True)
     }
     labels, is_core = model.labels_[shown], model.core_labels_[shown] >= 0
     kinds = {"background": labels < 0, "allocated": ~is_core & (labels >= 0), "core": is_core}
@@ -92,7 +96,7 @@ def pairs(model: PDFCluster, X: Any, *, columns: Columns = None, ax: Axes | None
     return ax
 
 
-def _choose_rows(model: PDFCluster) -> tuple[Ints, Ints]:
+def _choose_rows(model: PDFCluster, n_gaps: Ints) -> tuple[Ints, Ints]:
     """The rows to draw, in an order that puts no cluster on top, and each cluster's densest row."""
     n_rows, random = len(model.labels_), np.random.default_rng(0)
     groups = members(model.labels_ + 1, np.ones(n_rows))
@@ -100,7 +104,8 @@ def _choose_rows(model: PDFCluster) -> tuple[Ints, Ints]:
     for rows in groups.values():
         wanted = max(len(rows) * _MOST_ROWS // n_rows, _ROWS_PER_CLUSTER)
         shown.append(random.choice(rows, min(wanted, len(rows)), replace=False))
-    modes = [rows[model.log_density_[rows].argmax()] for label, rows in groups.items() if label]
+    fullest = (rows[n_gaps[rows] == n_gaps[rows].min()] for label, rows in groups.items() if label)
+    modes = [rows[model.log_density_[rows].argmax()] for rows in fullest]
     return random.permutation(np.concatenate(shown)), np.array(modes, dtype=np.int64)
 
 
@@ -109,8 +114,9 @@ def _is_near(values: Floats, labels: Ints) -> Bools:
     ones, is_near = np.ones(len(labels)), np.ones(len(labels), bool)
     groups = [np.arange(len(labels)), *members(labels, ones).values()]
     for column in values.T:
-        ends = np.array([usual_range(column[rows], ones[rows]) for rows in groups])
-        is_near &= (column >= ends.min()) & (column <= ends.max())
+        seen = (observed(column[rows], ones[rows]) for rows in groups)
+        ends = np.array([usual_range(own, weights) for own, weights in seen if len(own)])
+        is_near &= ~((column < ends.min(initial=np.inf)) | (column > ends.max(initial=-np.inf)))
     return is_near
 
 
@@ -130,7 +136,7 @@ def _number(ax: Axes, points: Floats, labels: Ints, side: int) -> None:
     size = "medium" if len(labels) <= MOST_NUMBERED else "xx-small"
     room, taken = _NUMBER_ROOM * side * np.array(ax.dataLim.size), np.empty((0, 2))
     for (x, y), label in zip(points, labels, strict=True):
-        if (np.abs(taken - (x, y)) <= room).all(axis=1).any():
+        if np.isnan(x + y) or (np.abs(taken - (x, y)) <= room).all(axis=1).any():
             continue
         taken = np.r_[taken, [(x, y)]]
         text = ax.text(x, y, str(label), size=size, ha="center", va="center", path_effects=halo)

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
+lazy from matplotlib import pyplot
 
 from .._base.arrays import Floats
 
@@ -31,8 +32,6 @@ def axes(ax: Axes | None) -> Axes:
     """The given axes, or those of a new pyplot figure."""
     if ax is not None:
         return ax
-    from matplotlib import pyplot
-
     return pyplot.subplots(layout="constrained")[1]
 
 

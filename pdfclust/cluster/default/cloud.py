@@ -3,23 +3,25 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy from sklearn.utils.extmath import randomized_svd
 
 from ..._base.arrays import Floats, Ints
 from ..._base.rows import group_rows
-from ..._base.weights import effective_size
 from ..space import Space
-from . import categories
+from .categories import score_categories
+from .circles import Circles
 from .constants import Tuning
+from .jitter import Jitter
+from .lone_values import widen_lone_values
+from .ordering import Standard
 from .sample import Sample
 from .scales import bend_columns, count_tails, largest_compression, measure_ranges
-from .ties import Cells, find_atoms, find_cells
+from .ties import find_atoms
 
 # Wider tables are reduced to this many principal components.
 _MOST_AXES = 40
 # Noise on every point, in ranges, or rounding errors would decide between equal distances.
 _TRACE = 1e-7
-# The tests of association see at most this many points.
-_TESTED_POINTS = 4000
 # Groups that are squashed by less than this factor keep their neighbours.
 _HARMLESS_DISTORTION = 1.2
 
@@ -29,9 +31,10 @@ class Cloud(NamedTuple):
 
     space: Space
     row: Ints  # the training row behind each point
+    values: Floats  # of that row, with a draw in each gap
     mass: Floats
     points: Floats  # without noise
-    cells: Cells  # of the rounded numbers
+    jitter: Jitter
     score_noise: Floats  # the deviation of the normal noise on each of the categories' scores
     spread: Floats  # (points,) the side of a cube over which each is spread
     distortion: float = 1.0  # the most that bending, or leaving out gaps, squashes a group
@@ -41,12 +44,33 @@ class Cloud(NamedTuple):
         """The points, with a fresh draw of the noise."""
         axes, n_numeric = self.space.axes, len(self.space.numeric)
         points = self.points + (rng.random(self.points.shape) - 0.5) * self.spread[:, None]
-        if len(self.cells.column):
-            points += self.cells.draw(rng) @ axes[self.cells.column]
+        column, offsets = self.jitter.draw(rng)
+        if len(column):
+            points += offsets @ axes[column]
         if len(self.score_noise):
             noise = rng.normal(0, self.score_noise, (len(points), len(self.score_noise)))
             points += noise @ axes[n_numeric:]
         return points
+
+    def axis_shapes(self) -> Ints:
+        """For each axis, the shape that it must keep with others, as in `Standard`, or -1."""
+        shape = np.r_[self.jitter.standard.shape, np.full(len(self.score_noise), -1)]
+        n_axes = self.points.shape[1]
+        if len(shape) == n_axes:
+            return shape
+        return np.full(n_axes, 0 if len(shape) and not shape.any() else -1)
+
+    def circles(self, whitening: Floats) -> Circles:
+        """The circles among the whitened axes; none if those are principal components."""
+        space, standard = self.space, self.jitter.standard
+        geometry, coordinate = standard.geometry, standard.angular()
+        cycles = np.arange(len(geometry.angles.latitude), len(geometry.origin))
+        if not len(cycles) or space.n_axes < space.n_features:
+            return Circles.none()
+        shape = np.append(geometry.shapes(), -1)[coordinate]
+        pairs = [np.flatnonzero(shape == cycle) for cycle in cycles]
+        axes = np.array([pair for pair in pairs if len(pair) == 2], np.int64).reshape(-1, 2)
+        return Circles(axes, space.place(np.zeros_like(self.values[:1]))[0] @ whitening)
 
     def distinct_places(self) -> tuple[Ints, Ints]:
         """The first point at each distinct place, in their order, and each point's place."""
@@ -58,94 +82,99 @@ class Cloud(NamedTuple):
         return first_point[order], np.argsort(order)[place]
 
 
-def make_clouds(values: Floats, sample: Sample, standard: Space, tuning: Tuning) -> list[Cloud]:
+def make_clouds(sample: Sample, standard: Standard, tuning: Tuning) -> list[Cloud]:
     """The cloud with shaped columns; then, if that differs much, the one with plain columns.
 
     Shaping sees one column at a time. There a large cluster at one end of many small ones passes
     for skew, and a grid's gaps show by chance in some columns and not in others.
     """
-    shaped = _make_cloud(values, sample, standard, tuning, is_shaped=True)
+    shaped = _make_cloud(sample, standard, tuning, is_shaped=True)
     if shaped.distortion < _HARMLESS_DISTORTION:
         return [shaped]
-    return [shaped, _make_cloud(values, sample, standard, tuning, is_shaped=False)]
+    return [shaped, _make_cloud(sample, standard, tuning, is_shaped=False)]
 
 
-def _make_cloud(
-    values: Floats, sample: Sample, standard: Space, tuning: Tuning, is_shaped: bool
-) -> Cloud:
+def _make_cloud(sample: Sample, standard: Standard, tuning: Tuning, is_shaped: bool) -> Cloud:
     """Bend the numbers, score the categories, scale both, and reduce them if they are many."""
     if not is_shaped:
         tuning = tuning._replace(skew_onset=np.inf)
     rng = np.random.default_rng(0)  # goes by position in the sample, whose order is set by value
-    rows, n_numeric = values[sample.row], len(standard.numeric)
-    space = bend_columns(standard, standard.place(rows)[:, :n_numeric], tuning)
-    features = space.place(rows)
-    cells = find_cells(features[:, :n_numeric])
-    jittered = features.copy()
-    jittered[:, cells.column] += cells.draw(rng)
+    values, is_free = sample.values, standard.shape < 0
+    space = bend_columns(standard.space, standard.space.numbers(values), is_free, tuning)
+    features = numbers = space.numbers(values)
+    jitter = Jitter.of_rows(values, numbers, standard)
+    jittered = jitter.applied(numbers, rng)
 
     score_noise = np.empty(0)
     if len(space.categorical):
-        space, largest_move = _score_categories(space, jittered, sample.mass, rng)
+        space, largest_move = score_categories(space, standard, sample, jittered, rng)
         score_noise = tuning.level_noise * largest_move
-        features = space.place(rows)[:, : n_numeric + len(score_noise)]
-        scores = features[:, n_numeric:]
-        jittered = np.c_[jittered[:, :n_numeric], rng.normal(scores, score_noise)]
-    if len(rows) == 1 or not n_numeric + len(score_noise):
-        return _single_place(values, space, sample)
+        scores = space.features(values)[:, len(is_free) :][:, : len(score_noise)]
+        features = np.c_[numbers, scores]
+        jittered = np.c_[jittered, rng.normal(scores, score_noise)]
+    if len(values) == 1 or not features.size:
+        return _single_place(space, standard, sample)
 
-    ranges, occupied = measure_ranges(jittered, count_tails(features, tuning))
+    if len(is_free) + len(space.categorical) > 1:
+        cells = widen_lone_values(jitter.cells, features, np.flatnonzero(is_free), sample.mass, rng)
+        if cells is not jitter.cells:
+            jitter = jitter._replace(cells=cells)
+            jittered[:, : len(is_free)] = jitter.applied(numbers, rng)
+
+    ranges, occupied = measure_ranges(jittered, count_tails(features, tuning), standard.shape)
     if is_shaped:
         ranges = ranges * occupied
     space = space._replace(axes=_leading_axes(jittered, ranges))
-    spread = np.full(len(rows), _TRACE)
-    cloud = Cloud(space, sample.row, sample.mass, space.place(rows), cells, score_noise, spread)
-    distortion = max(largest_compression(space), occupied.max() / occupied.min())
-    cloud = cloud._replace(distortion=distortion, is_crowded=sample.is_enlarged)
+    cloud = Cloud(
+        space=space,
+        row=sample.row,
+        values=values,
+        mass=sample.mass,
+        points=space.place(values),
+        jitter=jitter,
+        score_noise=score_noise,
+        spread=np.full(len(values), _TRACE),
+        distortion=max(largest_compression(space), occupied.max() / occupied.min()),
+        is_crowded=sample.is_enlarged,
+    )
     return _with_atoms_spread(cloud, rng)
 
 
 def patch_of(values: Floats, row: Ints, cloud: Cloud) -> Cloud:
-    """Other rows, of equal weight, in the same space as a cloud."""
+    """Other whole rows, of equal weight, in the same space as a cloud."""
     rows, space = values[row], cloud.space
-    numbers = space._replace(axes=np.empty((0, 0))).place(rows)[:, : len(space.numeric)]
-    spread = np.full(len(row), _TRACE)
     return Cloud(
-        space,
-        row,
-        np.ones(len(row)),
-        space.place(rows),
-        find_cells(numbers),
-        cloud.score_noise,
-        spread,
+        space=space,
+        row=row,
+        values=rows,
+        mass=np.ones(len(row)),
+        points=space.place(rows),
+        jitter=Jitter.of_rows(rows, space.numbers(rows), cloud.jitter.standard),
+        score_noise=cloud.score_noise,
+        spread=np.full(len(row), _TRACE),
     )
 
 
-def _single_place(values: Floats, space: Space, sample: Sample) -> Cloud:
+def _single_place(space: Space, standard: Standard, sample: Sample) -> Cloud:
     """Where nothing tells the rows apart: two copies of one, so that each has a neighbour."""
     space = space._replace(axes=np.eye(space.n_features))
-    row = sample.row[[0, 0]]
-    mass = np.full(2, sample.mass.sum() / 2)
-    no_cells = find_cells(np.empty((2, 0)))
-    return Cloud(space, row, mass, space.place(values[row]), no_cells, np.empty(0), np.ones(2))
-
-
-def _score_categories(
-    space: Space, jittered: Floats, mass: Floats, rng: np.random.Generator
-) -> tuple[Space, Floats]:
-    some = rng.permutation(len(mass))[:_TESTED_POINTS]
-    numbers, ranks = np.split(jittered[some], [len(space.numeric)], axis=1)
-    counts = mass[some] / mass[some].sum() * effective_size(mass[some])
-    association = categories.measure_association(numbers, ranks.astype(np.int64), counts)
-    return categories.score_levels(space, association, counts.sum())
+    values = sample.values[[0, 0]]
+    return Cloud(
+        space=space,
+        row=sample.row[[0, 0]],
+        values=values,
+        mass=np.full(2, sample.mass.sum() / 2),
+        points=space.place(values),
+        jitter=Jitter.of_rows(values, space.numbers(values), standard),
+        score_noise=np.empty(0),
+        spread=np.ones(2),
+    )
 
 
 def _leading_axes(features: Floats, ranges: Floats) -> Floats:
     """The map that divides each feature by its range, and keeps the leading components."""
     if len(ranges) <= _MOST_AXES:
         return np.diag(1 / ranges)
-    from sklearn.utils.extmath import randomized_svd
-
     centred = (features - features.mean(axis=0)) / ranges
     _, _, components = randomized_svd(centred, _MOST_AXES, n_iter=4, random_state=0)
     return np.ascontiguousarray(components.T / ranges[:, None])
@@ -160,10 +189,9 @@ def _with_atoms_spread(cloud: Cloud, rng: np.random.Generator) -> Cloud:
     n_copies = np.bincount(source)
     return cloud._replace(
         row=cloud.row[source],
+        values=cloud.values[source],
         mass=(cloud.mass / n_copies)[source],
         points=cloud.points[source],
-        cells=cloud.cells._replace(
-            start=cloud.cells.start[source], width=cloud.cells.width[source]
-        ),
+        jitter=cloud.jitter.of_points(source),
         spread=np.where(n_copies > 1, max(side, _TRACE), cloud.spread)[source],
     )

@@ -6,17 +6,11 @@ survey's fragments; each point then moves to the leaf that all the surveys put n
 """
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
 
 from ..._base.arrays import Floats, Ints
 from .fragments import renumber
-from .hierarchy import Hierarchy
+from .hierarchy import NO_SPLIT, Hierarchy, quantised
 from .survey import Survey
-
-# The margin between two points of one fragment: lower than any split's.
-_NO_SPLIT = -2.0
-# Distances are whole multiples of this, so that sums are exact and rounding breaks no tie.
-_QUANTUM = 2.0**-20
 
 
 def find_consensus(surveys: list[Survey], vertex: Ints) -> tuple[Ints, Hierarchy]:
@@ -27,19 +21,15 @@ def find_consensus(surveys: list[Survey], vertex: Ints) -> tuple[Ints, Hierarchy
     leaf = _commonest(vertex, surveys[0].fragment)
     if len(surveys) == 1:
         return leaf, surveys[0].hierarchy
-    views = [(survey.fragment, _fragment_distances(survey.hierarchy)) for survey in surveys]
+    views = [(survey.fragment, survey.hierarchy.distances()) for survey in surveys]
     fewest_points = surveys[0].neighbours.fewest_in_group
     leaf = renumber(_nearest_leaves(views, vertex, renumber(leaf), fewest_points))
     n_leaves = leaf.max() + 1
-    if n_leaves == 1:
-        return leaf, Hierarchy(np.empty((0, 2), np.int64), np.empty(0))
     distance = np.zeros((n_leaves, n_leaves))
     for fragment, apart in views:
         makeup = _makeup(leaf[vertex], fragment, len(apart))
         distance += makeup @ apart @ makeup.T / len(views)
-    merges = linkage(_quantised(distance[np.triu_indices(n_leaves, 1)]), "average")
-    children = merges[:, :2].astype(np.int64)
-    margin = np.sinh(merges[:, 2] + np.arcsinh(_NO_SPLIT))
+    children, margin = Hierarchy.of_distances(distance)
     # Points that change sides between surveys are far from both, yet are a cluster in no survey.
     margin = np.minimum(margin, _median_by_rank(surveys, len(margin)))
     return leaf, Hierarchy.nested(children, margin)
@@ -47,17 +37,11 @@ def find_consensus(surveys: list[Survey], vertex: Ints) -> tuple[Ints, Hierarchy
 
 def _median_by_rank(surveys: list[Survey], n_merges: int) -> Floats:
     """The surveys' median of their strongest margin, of their next, and so on; rising."""
-    ranked = np.full((len(surveys), n_merges), _NO_SPLIT)
+    ranked = np.full((len(surveys), n_merges), NO_SPLIT)
     for number, survey in enumerate(surveys):
         falling = np.sort(survey.hierarchy.margin)[::-1][:n_merges]
         ranked[number, : len(falling)] = falling
     return np.median(ranked, axis=0)[::-1]
-
-
-def _fragment_distances(hierarchy: Hierarchy) -> Floats:
-    """From the margin between any two fragments, compressed so that no survey outvotes the rest."""
-    margin = np.append(hierarchy.margin.clip(_NO_SPLIT), _NO_SPLIT)
-    return (np.arcsinh(margin) - np.arcsinh(_NO_SPLIT))[hierarchy.meetings()]
 
 
 def _nearest_leaves(
@@ -67,14 +51,14 @@ def _nearest_leaves(
     to_leaf = np.zeros((len(vertex), leaf.max() + 1))
     for fragment, apart in views:
         makeup = _makeup(leaf[vertex], fragment, len(apart))
-        to_leaf += _quantised(apart @ makeup.T)[fragment]
+        to_leaf += quantised(apart @ makeup.T)[fragment]
     if len(leaf) < len(vertex):
         sizes = np.bincount(vertex)
         by_vertex = np.argsort(vertex, kind="stable")
         to_leaf = np.add.reduceat(to_leaf[by_vertex], np.cumsum(sizes) - sizes)
     # Points on which the surveys differ would be left as tiny leaves, far from all the others.
     n_points = np.bincount(to_leaf.argmin(axis=1)[vertex], minlength=to_leaf.shape[1])
-    to_leaf[:, n_points < min(fewest_points, n_points.max())] = np.inf
+    to_leaf[:, n_points < min(fewest_points, int(n_points.max()))] = np.inf
     return to_leaf.argmin(axis=1)
 
 
@@ -83,10 +67,6 @@ def _makeup(leaf: Ints, fragment: Ints, n_fragments: int) -> Floats:
     n_cells = (leaf.max() + 1) * n_fragments
     counts = np.bincount(leaf * n_fragments + fragment, minlength=n_cells).reshape(-1, n_fragments)
     return counts / counts.sum(axis=1, keepdims=True)
-
-
-def _quantised(distance: Floats) -> Floats:
-    return np.rint(distance / _QUANTUM) * _QUANTUM
 
 
 def _commonest(vertex: Ints, fragment: Ints) -> Ints:

@@ -14,7 +14,7 @@ class Tuning(NamedTuple):
     #: The share of rows at either end of a column that lies outside its usual range.
     tail_share: float = 0.005
     #: Noise on the categories' scores, as a share of the move that changing one category makes.
-    level_noise: float = 0.35
+    level_noise: float = 0.45
     #: Rounds of finding fragments and making them round.
     whitening_rounds: int = 3
     #: Fragments whose variances differ by less than this factor are round already.
@@ -58,10 +58,10 @@ class Tuning(NamedTuple):
     company_borders: float = 10.0
     #: A split is beyond chance if its valley has this many standard errors,
     sure_valley: float = 3.2
-    #: or less with under this many points, where even an empty gap cannot reach that,
-    few_points: float = 22.0
     #: or if its margin is this over the root of the number of points.
     sure_margin: float = 15.0
+    #: Without a valley, two latent classes must lie this many deviations apart.
+    class_separation: float = 1.5
 
     #: Surveys taken when the first two disagree.
     most_surveys: int = 8

@@ -9,6 +9,7 @@ from ..settings import CellSettings
 from ..space import Space
 from ..weighting import weigh_cells
 from .cloud import Cloud
+from .ordering import Standard
 from .survey import Survey
 
 # A kernel's width over the radius of its neighbourhood, up to this many points.
@@ -18,16 +19,12 @@ _RTOL = 1e-3
 
 
 def weigh_points(
-    values: Floats,
-    columns: tuple[Column, ...],
-    cloud: Cloud,
-    standard: Space,
-    settings: CellSettings,
+    columns: tuple[Column, ...], cloud: Cloud, standard: Standard, settings: CellSettings
 ) -> tuple[Floats, int]:
     """Each point's log-linear cell weight, and the order of the model; 0 if there is none."""
-    kinds = [columns[j].kind for j in (*standard.numeric, *standard.categorical)]
+    kinds = [columns[j].kind for j in (*standard.space.numeric, *standard.space.categorical)]
     has_levels = np.array([kind not in ("continuous", "integer") for kind in kinds] or [False])
-    ranked = standard.place(values[cloud.row])
+    ranked = standard.place(cloud.values)
     return weigh_cells(ranked, cloud.mass, has_levels, settings, quick=True)
 
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from ..._base.arrays import Floats, Ints
 from ..._base.compiled import jit, jit_calling
+from .circles import unroll
 from .constants import Tuning
 from .lines import project
 from .terrain import Terrain
@@ -27,7 +28,7 @@ from .walks import Walker, walk_border
 _NECK_PER_VALLEY = 2
 
 
-@jit_calling(walk_border, project, valley_significance)
+@jit_calling(walk_border, unroll, project, valley_significance)
 def judge_border(
     terrain: Terrain,
     walker: Walker,
@@ -56,7 +57,13 @@ def judge_border(
     walk_width = tuning.walk_width * terrain.bandwidth_scale * step
     line_width = tuning.line_width * terrain.bandwidth_scale
     coarse_walk = valley_significance(walked, weight, n_first, walk_width, 0.0)
-    place = project(terrain.points, near, n_first, tuning.least_shrinkage)
+    points, members = terrain.points, near
+    if len(terrain.circles.axes):
+        points, members = np.empty((n_near, points.shape[1])), np.empty(n_near, np.int64)
+        unroll(terrain.circles, terrain.points, near, points)
+        for i in range(n_near):
+            members[i] = i
+    place = project(points, members, n_first, tuning.least_shrinkage)
     line = valley_significance(place, weight, n_first, 0.0, line_width)
     if line > coarse_walk:
         line = min(line, valley_significance(walked, weight, n_first, 0.0, 0.0))

@@ -53,7 +53,7 @@ class Links(NamedTuple):
     @classmethod
     def collect(
         cls, n_vertices: int, source: Ints, target: Ints, weight: Floats, both_ways: bool = False
-    ) -> "Links":
+    ) -> Links:
         """Sort directed links by their source, and add up those that repeat."""
         size = len(source) * (1 + both_ways)
         start = np.zeros(n_vertices + 1, np.int64)
@@ -69,11 +69,11 @@ class Links(NamedTuple):
     def degree(self) -> Floats:
         return plain(np.bincount(self.source, self.weight, self.n_vertices))
 
-    def between(self, group: Ints) -> "Links":
+    def between(self, group: Ints) -> Links:
         """The graph of groups of the vertices, without their inner links."""
         crosses = self.crossing(group)
         source, target = group[self.source[crosses]], group[self.target[crosses]]
-        return Links.collect(group.max() + 1, source, target, self.weight[crosses])
+        return Links.collect(int(group.max()) + 1, source, target, self.weight[crosses])
 
     def crossing(self, group: Ints) -> Ints:
         """The positions of the links that join two groups."""

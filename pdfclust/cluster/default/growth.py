@@ -35,11 +35,15 @@ def hides_clusters(
     row, _ = distinct.counted()
     if len(row) <= len(plainest.row):  # a lattice, whose few distinct rows are all in the sample
         return False
-    patch = patch_of(values, row[(len(row) - _PATCH_ROWS) // 2 :][:_PATCH_ROWS], plainest)
+    row = row[(len(row) - _PATCH_ROWS) // 2 :][:_PATCH_ROWS]
+    row = row[~np.isnan(plainest.space.numbers(values[row])).any(axis=1)]
+    if 2 * len(row) < _PATCH_ROWS:
+        return False
+    patch = patch_of(values, row, plainest)
     n_clusters = take_survey(patch, 0, 1.0, tuning).hierarchy.n_clusters
     if n_clusters < _PATCH_CLUSTERS:
         return False
-    places = surveyed.place(values[patch.row]) @ survey.whitening
+    places = surveyed.place(patch.values) @ survey.whitening
     found, _ = nearest(build_tree(survey.points), places, 1)
     n_seen = len(np.unique(survey.clusters()[found]))
     return n_clusters > 2 * n_seen

@@ -3,12 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.cluster.hierarchy import linkage
 
 from ..._base.arrays import Floats, Ints
 from ..._base.compiled import jit
 
 # Keeps a split strictly stronger than those below it.
 _STEP = 1e-6
+#: The margin between two points of one leaf: lower than any split's.
+NO_SPLIT = -2.0
+_QUANTUM = 2.0**-20
 
 
 class Hierarchy(NamedTuple):
@@ -18,12 +22,21 @@ class Hierarchy(NamedTuple):
     margin: Floats  # (merges,) the log strength of undoing each; never above its parent's
 
     @classmethod
-    def nested(cls, children: Ints, margin: Floats) -> "Hierarchy":
+    def nested(cls, children: Ints, margin: Floats) -> Hierarchy:
         """A split can be made only after those above it, so raise any of them that is weaker."""
         by_node = [-np.inf] * (len(children) + 1)
         for (left, right), own in zip(children.tolist(), margin.tolist(), strict=True):
             by_node.append(max(own, by_node[left] + _STEP, by_node[right] + _STEP))
         return cls(children, np.array(by_node[len(children) + 1 :]))
+
+    @classmethod
+    def of_distances(cls, distance: Floats) -> Hierarchy:
+        """Average linkage on the distances between leaves."""
+        if len(distance) == 1:
+            return cls(np.empty((0, 2), np.int64), np.empty(0))
+        merges = linkage(quantised(distance[np.triu_indices(len(distance), 1)]), "average")
+        margin = np.sinh(merges[:, 2] + np.arcsinh(NO_SPLIT))
+        return cls.nested(merges[:, :2].astype(np.int64), margin)
 
     @property
     def n_leaves(self) -> int:
@@ -41,6 +54,10 @@ class Hierarchy(NamedTuple):
             left, right = pairs[merge]
             top[left] = top[right] = top[n_leaves + merge]
         return np.unique(top[:n_leaves], return_inverse=True)[1]
+
+    def distances(self) -> Floats:
+        """For each pair of leaves, the margin between them as a distance."""
+        return as_distance(np.append(self.margin, NO_SPLIT))[self.meetings()]
 
     def meetings(self) -> Ints:
         """For each pair of leaves, the merge that joins them; -1 for a leaf with itself."""
@@ -66,6 +83,16 @@ class Hierarchy(NamedTuple):
             first[left] = first[n_leaves + merge]
             first[right] = first[left] + size[left]
         return first, size
+
+
+def as_distance(margin: Floats) -> Floats:
+    """Margins from 0 up, and compressed, so that in a mean no survey outvotes the rest."""
+    return np.arcsinh(margin.clip(NO_SPLIT)) - np.arcsinh(NO_SPLIT)
+
+
+def quantised(distance: Floats) -> Floats:
+    """Whole multiples of a small unit, so that sums are exact and rounding breaks no tie."""
+    return np.rint(distance / _QUANTUM) * _QUANTUM
 
 
 def first_crossings(children: Ints, first: Ints, second: Ints) -> Ints:

@@ -4,14 +4,18 @@ Every later stage may then go by position, in its samples and its noise, and sti
 however the table was arranged, scaled or coded.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._base.arrays import Floats, Ints
 from ..._base.columns import Column
 from ..._base.compiled import jit, jit_vectorised, plain
-from ..._base.moments import quantiles
+from ..._base.moments import observed, quantiles
 from ..._base.rows import DistinctRows
 from ..._base.threads import run_chunks
+from ..geometry import Geometry
 from ..space import Space
 
 # Bits of the sort key that trace a Z-order curve; the rest break ties along one direction.
@@ -20,79 +24,135 @@ _CURVE_BITS, _TIE_BITS = 40, 23
 _ODD_OFFSET = 0.0123456789
 # Fingerprints are compared to this many decimals, so that rounding errors decide nothing.
 _DECIMALS = 10
+# Where a missing number lies, for the sake of the order alone.
+_GAP_PLACE = 0.0765432
 
 
-def standard_space(values: Floats, weights: Floats, columns: tuple[Column, ...]) -> Space:
+class Standard(NamedTuple):
     """The columns that vary, in order: numbers on a robust scale, and categories as ranks."""
-    numbers = _scale_numbers(values, weights, columns)
+
+    space: Space  # its levels have no scores yet
+    rank: Ints  # of each level in its column, the commonest first; -1 for a missing one
+    shape: Ints  # (numeric,) numbers that have a unit in common share one; -1 for the others
+    geometry: Geometry
+    n_columns: int  # of the table, before any were lifted
+
+    def ranks(self, values: Floats) -> Ints:
+        return self.rank[self.space.level_rows(values)]
+
+    def place(self, values: Floats) -> Floats:
+        """The numbers and ranks of coded rows; a gap lies apart from every usual value."""
+        points = self.space.place(values)
+        if np.isnan(points.min()):
+            points[np.isnan(points)] = _GAP_PLACE
+        if not len(self.space.categorical):
+            return points
+        return np.c_[points[:, : len(self.shape)], self.ranks(values)]
+
+    def unrolled(self, values: Floats) -> Floats:
+        """`place`, with angles where it has the coordinates of spheres and circles."""
+        points = np.delete(self.place(values), np.flatnonzero(self.angular() >= 0), axis=1)
+        return np.c_[points, np.nan_to_num(self.geometry.radians(values), nan=_GAP_PLACE)]
+
+    def angular(self) -> Ints:
+        """For each number, the column of `Geometry.on_shapes` that it holds, or -1."""
+        positions = self.geometry.positions(self.n_columns).tolist()
+        coordinate = {position: number for number, position in enumerate(positions)}
+        return np.array([coordinate.get(j, -1) for j in self.space.numeric.tolist()], np.int64)
+
+
+def standardise(
+    values: Floats,
+    weights: Floats,
+    columns: tuple[Column, ...],
+    geometry: Geometry,
+    keeps_units: bool,
+) -> Standard:
+    """Order and scale the lifted columns; if it `keeps_units`, all by the same factor."""
+    n_columns = len(columns) - len(geometry.origin)
+    shape = np.full(len(columns), -1)
+    shape[geometry.positions(n_columns)] = geometry.shapes()
+    shape = np.zeros_like(shape) if keeps_units else shape
+    numbers = _scale_numbers(values, weights, columns, shape)
     shares = weights / weights.sum()
     categorical = np.flatnonzero([column.is_unordered for column in columns])
-    codes = [values[:, position].astype(np.int64).clip(0) for position in categorical]
-    level_shares = [
-        plain(np.bincount(code, shares, len(columns[position].levels or (0, 1))))
-        for position, code in zip(categorical, codes, strict=True)
-    ]
     # A number for each row that treats all columns alike. It tells apart columns, and levels,
     # whose own values are distributed in the same way.
     trait = np.zeros(len(values))
-    for code, share in zip(codes, level_shares, strict=True):
-        trait += np.sqrt(share)[code]
+    level_shares = []
+    for position in categorical:
+        codes = _codes(values[:, position])
+        n_levels = len(columns[position].levels or (0, 1))
+        level_shares.append(plain(np.bincount(codes, shares, n_levels + 1)))
+        trait += np.sqrt(level_shares[-1])[codes] + (codes == 0)
     fingerprint = np.zeros(len(numbers.numeric))
     _fingerprint(numbers, plain(values), shares, trait, np.empty(len(fingerprint)), fingerprint)
     order = np.argsort(fingerprint.round(_DECIMALS), kind="stable")
     space = Space.of_numbers(numbers.numeric[order], numbers.centre[order], numbers.scale[order])
-    if not len(categorical):
-        return space
-    return _with_ranks(space, categorical, codes, level_shares, shares * np.sin(trait))
+    rank = np.array([-1])
+    if len(categorical):
+        space, rank = _rank_levels(space, values, categorical, level_shares, shares * np.sin(trait))
+    return Standard(space, rank, shape[space.numeric], geometry, n_columns)
 
 
 def order_on_curve(
-    values: Floats, weights: Floats, space: Space, n_jobs: int | None
+    values: Floats, weights: Floats, standard: Standard, n_jobs: int | None
 ) -> DistinctRows:
     """Sort the distinct rows along a space-filling curve."""
     key = np.empty(len(values), np.int64)
-    direction = np.random.default_rng(0).random(space.n_axes)
+    n_axes: int = standard.place(values[:1]).shape[1]
+    direction = np.random.default_rng(0).random(n_axes)
 
     def work(start: int, stop: int) -> None:
-        cells = np.empty(space.n_axes, np.int64)
-        _curve_key(space.place(values[start:stop]), direction, cells, key[start:stop])
+        cells = np.empty(n_axes, np.int64)
+        _curve_key(plain(standard.place(values[start:stop])), direction, cells, key[start:stop])
 
     run_chunks(work, len(values), 200 + 20 * values.shape[1], n_jobs, "Sorting rows")
     return DistinctRows.find(values, weights, key)
 
 
-def _scale_numbers(values: Floats, weights: Floats, columns: tuple[Column, ...]) -> Space:
-    """Centre and scale the numeric columns that vary, in a way that remote values cannot upset."""
-    numeric, centre, scale = [], [], []
-    for position, column in enumerate(columns):
-        if not column.is_unordered:
-            least, low, middle, high, most = quantiles(
-                values[:, position], weights, [1e-300, 0.02, 0.5, 0.98, 1]
-            )
-            if most > least:
-                numeric.append(position)
-                centre.append(middle)
-                scale.append(high / 4 - low / 4 if high > low else most / 4 - least / 4)
-    return Space.of_numbers(np.array(numeric), np.array(centre), np.array(scale))
-
-
-def _with_ranks(
-    space: Space, categorical: Ints, codes: list[Ints], level_shares: list[Floats], trait: Floats
+def _scale_numbers(
+    values: Floats, weights: Floats, columns: tuple[Column, ...], shape: Ints
 ) -> Space:
-    """Add an axis per category, on which its levels are ranked, the commonest first."""
+    """Centre and scale the numeric columns that vary, in a way that remote values cannot upset."""
+    centre, scale = np.zeros((2, len(columns)))
+    for position, column in enumerate(columns):
+        numbers, counts = observed(values[:, position], weights)
+        if not column.is_unordered and counts.any():
+            least, low, middle, high, most = quantiles(
+                numbers, counts, [1e-300, 0.02, 0.5, 0.98, 1]
+            )
+            centre[position] = middle
+            scale[position] = high / 4 - low / 4 if high > low else most / 4 - least / 4
+    numeric = np.flatnonzero(scale)
+    for each in np.unique(shape[shape >= 0]):
+        scale[shape == each] = scale[shape == each].max()
+    return Space.of_numbers(numeric, centre[numeric], scale[numeric])
+
+
+def _codes(column: Floats) -> Ints:
+    """The levels from 1, and 0 for none."""
+    return np.where(column >= 0, column + 1, 0).astype(np.int64)
+
+
+def _rank_levels(
+    space: Space, values: Floats, categorical: Ints, level_shares: list[Floats], trait: Floats
+) -> tuple[Space, Ints]:
+    """Add the categories to the space, in order, and rank the levels of each."""
     ranks, fingerprints = [], []
-    for code, share in zip(codes, level_shares, strict=True):
-        typical = np.bincount(code, trait, len(share))
-        by_share = np.lexsort([typical.round(_DECIMALS), -share.round(_DECIMALS)])
+    for position, share in zip(categorical, level_shares, strict=True):
+        typical = np.bincount(_codes(values[:, position]), trait, len(share))
+        by_share = np.lexsort([typical[1:].round(_DECIMALS), -share[1:].round(_DECIMALS)])
         ranks.append(np.argsort(by_share))
         fingerprints.append(np.sqrt(share) @ np.cos(1 + typical / share.clip(1e-300)))
     order = np.argsort(np.round(fingerprints, _DECIMALS), kind="stable")
     sizes = np.array([len(ranks[j]) for j in order])
-    start = 1 + np.cumsum(sizes) - sizes
-    scores = np.zeros((1 + sizes.sum(), len(order)))
-    for axis, j in enumerate(order):
-        scores[start[axis] : start[axis] + sizes[axis], axis] = ranks[j]
-    return space._replace(categorical=categorical[order], level_start=start, scores=scores)
+    space = space._replace(
+        categorical=categorical[order],
+        level_start=1 + np.cumsum(sizes) - sizes,
+        scores=np.zeros((1 + sizes.sum(), 0)),
+    )
+    return space, np.concatenate([[-1], *(ranks[j] for j in order)])
 
 
 @jit_vectorised
@@ -104,7 +164,8 @@ def _fingerprint(
     for row in range(len(values)):
         own = trait[row]
         for j in range(len(numeric)):
-            x = min(max((values[row, numeric[j]] - centre[j]) / scale[j] + _ODD_OFFSET, -1e9), 1e9)
+            x = (values[row, numeric[j]] - centre[j]) / scale[j] + _ODD_OFFSET
+            x = _GAP_PLACE if math.isnan(x) else min(max(x, -1e9), 1e9)
             squashed[j] = x / (1 + abs(x))
             own += squashed[j]
         trait[row] = own

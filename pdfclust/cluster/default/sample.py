@@ -9,7 +9,8 @@ from ..._base.arrays import Floats, Ints
 from ..._base.kdtree import build_tree, nearest
 from ..._base.rows import DistinctRows
 from ..._base.weights import light_weight
-from ..space import Space
+from .ordering import Standard
+from .ties import FEW_ROWS
 
 # Up to this many distinct rows all are kept.
 _ALL_KEPT = 5000
@@ -24,19 +25,22 @@ _MOST_POINTS = 200_000
 _FEWEST_ON_LATTICE = 500
 # Rows looked at to tell whether the data fill a lattice.
 _LATTICE_ROWS = 2000
+# Repeats are observations up to this many times what independent columns would give.
+_CHANCE_SLACK = 2.0
 
 
 class Sample(NamedTuple):
     """Observations, in the order of the curve. A row may be observed more than once."""
 
     row: Ints
+    values: Floats  # of those rows
     mass: Floats  # the sample weight that each stands for
     is_enlarged: bool  # a smaller sample was too thin for the clusters
     is_last: bool  # no larger sample follows
 
 
 def draw_samples(
-    values: Floats, distinct: DistinctRows, space: Space, min_cluster_size: float | None
+    values: Floats, distinct: DistinctRows, standard: Standard, min_cluster_size: float | None
 ) -> Iterator[Sample]:
     """Yield ever larger samples, picked evenly along the curve in proportion to the weight."""
     row, mass = distinct.counted()
@@ -45,7 +49,9 @@ def draw_samples(
     # On a crowded lattice equal rows are separate observations; elsewhere they are weights.
     has_repeats = mass.max() > mass.min() or len(row) * 2 <= total
     middle = row[max(len(row) - _LATTICE_ROWS, 0) // 2 :][:_LATTICE_ROWS]
-    on_lattice = has_repeats and _is_crowded(space.place(values[middle]))
+    are_few = len(row) <= FEW_ROWS and np.median(mass) >= 2 * len(row)
+    are_all_levels = are_few or not len(standard.shape)
+    on_lattice = has_repeats and (are_all_levels or _is_crowded(standard.unrolled(values[middle])))
     n_observed = float(len(row))
     if on_lattice:
         n_observed = max(n_observed, total / light_weight(mass), min(total, _FEWEST_ON_LATTICE))
@@ -62,12 +68,32 @@ def draw_samples(
         if not on_lattice:
             picks, copies = np.unique(picks, return_counts=True)
         is_last = wanted >= min(n_observed, _MOST_POINTS)
-        yield Sample(row[picks], copies * step, is_enlarged, is_last)
+        yield _observe(values, row[picks], copies * step, is_enlarged, is_last)
         if is_last:
             return
         wanted = min(4 * wanted, _MOST_POINTS)
         is_enlarged = True
-    yield Sample(row, mass, is_enlarged, is_last=True)
+    yield _observe(values, row, mass, is_enlarged, is_last=True)
+
+
+def _observe(values: Floats, row: Ints, mass: Floats, is_enlarged: bool, is_last: bool) -> Sample:
+    """The sample of these rows, with copies of those that chance would repeat.
+
+    A row of zeros in a table of amounts is such a one. As a single point, it would leave a hole.
+    """
+    rows = values[row]
+    n_repeats = (mass / light_weight(mass)).round(6)
+    heavy = np.flatnonzero(n_repeats >= 2)
+    if not len(heavy):
+        return Sample(row, rows, mass, is_enlarged, is_last)
+    by_chance = np.full(len(heavy), _CHANCE_SLACK * len(row))
+    for column in rows.T:
+        _, level, count = np.unique(column, return_inverse=True, return_counts=True)
+        by_chance *= (count[level[heavy]] - 1) / max(len(row) - 1, 1)
+    copies = np.ones(len(row), np.int64)
+    copies[heavy] = np.minimum(n_repeats[heavy], by_chance.round(6)).clip(1)
+    source = np.arange(len(row)).repeat(copies)
+    return Sample(row[source], rows[source], (mass / copies)[source], is_enlarged, is_last)
 
 
 def _is_crowded(points: Floats) -> bool:

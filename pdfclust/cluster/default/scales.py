@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._base.arrays import Floats, Ints
+from ..._base.arrays import Bools, Floats, Ints
 from ..._base.compiled import plain
 from ..space import Space
 from .constants import Tuning
@@ -22,18 +22,19 @@ def count_tails(points: Floats, tuning: Tuning) -> Ints:
     return (tuning.tail_share * (n_varied + 1)).astype(np.int64).clip(int(len(points) > 8))
 
 
-def bend_columns(space: Space, numbers: Floats, tuning: Tuning) -> Space:
+def bend_columns(space: Space, numbers: Floats, is_free: Bools, tuning: Tuning) -> Space:
     """Compress the long side of each skewed column, and draw in every column's remote values.
 
     A skewed column becomes logarithmic from its typical distance from its dense end. Neither its
-    origin nor its sign matters. `numbers` are rows in `space`, which is still straight.
+    origin nor its sign matters. `numbers` are rows in `space`, which is still straight. Only
+    the columns that are free change: the others have units in common.
     """
     ordered = _winsorised(numbers, count_tails(numbers, tuning))
     centred = ordered - ordered.mean(axis=1, keepdims=True)
     centred /= np.abs(centred).max(axis=1, keepdims=True).clip(1e-300)
     squares = centred * centred
     skew = (squares * centred).mean(axis=1) / squares.mean(axis=1).clip(1e-200) ** 1.5
-    extent = (np.abs(skew) / tuning.skew_onset - 1).clip(0, 1)
+    extent = (np.abs(skew) / tuning.skew_onset - 1).clip(0, 1) * is_free
 
     origin, bend = np.zeros(len(ordered)), np.zeros(len(ordered))
     for column in np.flatnonzero(extent):
@@ -46,18 +47,21 @@ def bend_columns(space: Space, numbers: Floats, tuning: Tuning) -> Space:
     # Where nearly all values are equal, the column's scale is all that there is to go by.
     is_flat = usual[:, 0] == usual[:, 1]
     usual[is_flat] += [-2, 2]
+    usual[~is_free] = [-np.inf, np.inf]
     return space._replace(centre=space.centre + origin * space.scale, bend=bend, usual=plain(usual))
 
 
 def largest_compression(space: Space) -> float:
     """The most that bending shortens a step, within the columns' usual ranges."""
-    return float(np.cosh(space.bend[:, None] * space.usual).max(initial=1))
+    is_bent = space.bend > 0
+    return float(np.cosh(space.bend[is_bent, None] * space.usual[is_bent]).max(initial=1))
 
 
-def measure_ranges(features: Floats, n_in_tail: Ints) -> tuple[Floats, Floats]:
+def measure_ranges(features: Floats, n_in_tail: Ints, shape: Ints) -> tuple[Floats, Floats]:
     """The length of each column's usual range, and the share of it that is not plainly empty.
 
-    Beside the deviation, a range favours columns that hold groups over those with long tails.
+    Beside the deviation, a range favours columns that hold groups over those with long tails. The
+    numbers of one `shape`, unless that is -1, share the range of the one with the most in it.
     """
     ordered = _winsorised(features, n_in_tail)
     n_points = ordered.shape[1]
@@ -74,6 +78,9 @@ def measure_ranges(features: Floats, n_in_tail: Ints) -> tuple[Floats, Floats]:
         n_stretches = 1 + is_empty.sum(axis=1)
         occupied = (1 - empty_share).clip(1e-6) / n_stretches ** (4 * empty_share - 2).clip(0, 1)
     length = np.where(length > 0, length, np.ptp(features, axis=0))
+    for own in (np.flatnonzero(shape == each) for each in np.unique(shape[shape >= 0])):
+        widest = own[np.argmax(length[own] * occupied[own])]
+        length[own], occupied[own] = length[widest], occupied[widest]
     return np.where(length > 0, length, 1.0), occupied
 
 

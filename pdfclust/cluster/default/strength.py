@@ -84,8 +84,8 @@ def _unless_chance(
     margin: Floats, splits: Splits, n_points: int, n_axes: int, tuning: Tuning
 ) -> Floats:
     """Put below 0 the margins that chance could have given: a faint valley, and a modest neck."""
-    smallness = min(max(n_points, _SMALLEST_TABLE) / tuning.few_points, 1)
-    needed_valley = tuning.sure_valley * math.sqrt(smallness)
+    # Among few points even an empty gap is faint: it has about the root of those on one side.
+    needed_valley = min(tuning.sure_valley, math.sqrt((max(n_points, _SMALLEST_TABLE) - 1) / 2))
     by_valley = np.log((1 + splits.valley) / (1 + needed_valley))
     n_at_border = MOST_WALKED * (1 + tuning.near_ratio)  # more points add no evidence
     needed_margin = tuning.sure_margin / math.sqrt(min(n_points, n_at_border))

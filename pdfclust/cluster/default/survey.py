@@ -46,13 +46,15 @@ def take_survey(cloud: Cloud, number: int, bandwidth_scale: float, tuning: Tunin
     """The survey of this number; the same number gives the same result."""
     rng = np.random.default_rng([1, number])
     points = cloud.jittered(rng)
-    whitening = learn_whitening(points, tuning, rng, cloud.is_crowded)
+    whitening = learn_whitening(points, cloud.axis_shapes(), tuning, rng, cloud.is_crowded)
     points = points @ whitening
     neighbours = find_neighbours(points, tuning)
     links = link_all(points, neighbours, tuning)
     scale = min(tuning.fragment_scale, len(points) / 2) * bandwidth_scale**2
     fragment = find_fragments(links, scale, rng)
-    terrain = Terrain.of(points, cloud.mass, neighbours, links, bandwidth_scale)
+    terrain = Terrain.of(
+        points, cloud.mass, neighbours, links, bandwidth_scale, cloud.circles(whitening)
+    )
     splits = merge_fragments(terrain, links, fragment, tuning)
     hierarchy = Hierarchy.nested(
         splits.children, weigh_splits(splits, len(points), points.shape[1], tuning)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._base.arrays import Floats, Ints
 from ..._base.compiled import plain
+from .circles import Circles
 from .graph import Links, Neighbours
 
 # As evidence, a point weighs at most this many times its neighbours' median.
@@ -21,6 +22,7 @@ class Terrain(NamedTuple):
     start: Ints  # as in `Links`
     target: Ints
     length: Floats  # of each link
+    circles: Circles
     fewest_points: int  # a smaller group is a few strays
     bandwidth_scale: float
 
@@ -32,7 +34,8 @@ class Terrain(NamedTuple):
         neighbours: Neighbours,
         links: Links,
         bandwidth_scale: float,
-    ) -> "Terrain":
+        circles: Circles | None = None,
+    ) -> Terrain:
         weight = np.empty(0)
         if mass.max() > mass.min():  # one heavy row is no sign of a mode
             weight = np.minimum(mass, _HEAVIEST * np.median(mass[neighbours.others], axis=1))
@@ -44,6 +47,7 @@ class Terrain(NamedTuple):
             start=links.start,
             target=links.target,
             length=links.lengths(points),
+            circles=circles or Circles.none(),
             fewest_points=neighbours.fewest_in_group,
             bandwidth_scale=float(bandwidth_scale),
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import qmc
 
-from ..._base.arrays import Floats, Ints
+from ..._base.arrays import Bools, Floats, Ints
 from ..._base.kdtree import build_tree, nearest
 from ..landscape import ON_POINT
 
@@ -14,6 +14,12 @@ _ATOM_WEIGHT = 8
 _MOST_ATOM_COPIES = 40
 # In more columns than this, a few thousand points are no more even than random ones.
 _EVEN_COLUMNS = 8
+# Columns that agree in fewer values than this are categories that agree.
+_TWIN_LEVELS = 6
+# Successive steps of a rounding differ by less than this share.
+_UNEVEN_STEP = 0.06
+#: Up to this many distinct rows, each often repeated, are values in their own right.
+FEW_ROWS = 16
 
 
 class Cells(NamedTuple):
@@ -22,6 +28,8 @@ class Cells(NamedTuple):
     column: Ints
     start: Floats  # (points, columns) from the value; not positive
     width: Floats
+    twin: Ints  # (columns,) the first that holds the same count in other units, often itself
+    is_reversed: Bools  # (columns,) it falls as its twin rises
 
     def draw(self, rng: np.random.Generator) -> Floats:
         """Offsets that spread the values evenly over their cells."""
@@ -31,14 +39,41 @@ class Cells(NamedTuple):
             # Equal rows are adjacent, so each run gets a net of points, with no chance gaps.
             net = qmc.Sobol(n_even, rng=rng).random_base2((n_points - 1).bit_length())
             shares[:, :n_even] = net[:n_points]
+        shares = shares[:, self.twin]
+        shares[:, self.is_reversed] = 1 - shares[:, self.is_reversed]
         return self.start + self.width * shares
 
+    def of_points(self, points: Ints) -> Cells:
+        return self._replace(start=self.start[points], width=self.width[points])
 
-def find_cells(numbers: Floats) -> Cells:
-    """A rounded value's cell reaches halfway to the next value on either side."""
+    def widened(self, column: int, reach: Floats) -> Cells:
+        """With one column's cells reaching at least this far on both sides of each value."""
+        cells = self
+        if column not in self.column:
+            empty = np.zeros(len(reach))
+            cells = Cells(
+                column=np.append(self.column, column),
+                start=np.c_[self.start, empty],
+                width=np.c_[self.width, empty],
+                twin=np.append(self.twin, len(self.twin)),
+                is_reversed=np.append(self.is_reversed, False),
+            )
+        least = reach[:, None] * (cells.column == column)
+        start = np.minimum(cells.start, -least)
+        stop = np.maximum(cells.start + cells.width, least)
+        return cells._replace(start=start, width=stop - start)
+
+
+def find_cells(numbers: Floats, is_alone: bool = False) -> Cells:
+    """A rounded value's cell reaches halfway to the next value on either side.
+
+    `is_alone` says that the table has this one column and no other.
+    """
     steps = np.diff(np.sort(numbers.T, axis=1), axis=1)
     tied = np.flatnonzero((steps == 0).any(axis=1) & steps.any(axis=1))
-    columns, starts, widths = [], [], []
+    columns: list[int] = []
+    starts, widths, twins, is_reversed = [], [], [], []
+    earlier: dict[bytes, tuple[int, bool]] = {}
     for column in tied:
         levels, level, count = np.unique(
             numbers[:, column], return_inverse=True, return_counts=True
@@ -47,15 +82,28 @@ def find_cells(numbers: Floats) -> Cells:
         is_tied = np.r_[False, count > 1, False]
         is_rounded = is_tied[1:-1] & (is_tied[:-2] | is_tied[2:])
         if is_rounded.any():
-            gaps = _rounding_gaps(levels)
+            gaps = rounding_gaps(levels)
+            if is_alone and is_rounded.all():
+                gaps = gaps * _evenness(levels)
             below = is_rounded * np.r_[gaps[0], gaps] / 2
             above = is_rounded * np.r_[gaps, gaps[-1]] / 2
-            columns.append(column)
+            # Jittered apart, age and year of birth would be a string of beads.
+            twin, is_falling = len(columns), False
+            if len(levels) >= _TWIN_LEVELS:
+                earlier.setdefault((len(levels) - 1 - level).tobytes(), (twin, True))
+                twin, is_falling = earlier.setdefault(level.tobytes(), (twin, False))
+            twins.append(twin)
+            is_reversed.append(is_falling)
+            columns.append(int(column))
             starts.append(-below[level])
             widths.append((below + above)[level])
     shape = len(columns), len(numbers)
     return Cells(
-        np.array(columns, np.int64), np.reshape(starts, shape).T, np.reshape(widths, shape).T
+        column=np.array(columns, np.int64),
+        start=np.reshape(starts, shape).T,
+        width=np.reshape(widths, shape).T,
+        twin=np.array(twins, np.int64),
+        is_reversed=np.array(is_reversed, bool),
     )
 
 
@@ -80,10 +128,25 @@ def nudged(points: Floats, reach: Floats) -> Floats:
     return points + offsets * reach[:, None] * (ON_POINT / 10 / np.sqrt(points.shape[1]))
 
 
-def _rounding_gaps(levels: Floats) -> Floats:
+def rounding_gaps(levels: Floats) -> Floats:
     """The gaps between sorted levels, without the empty stretches that are not rounding."""
     gaps = np.diff(levels)
     if len(gaps) == 1:
         return gaps
     beside = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])
     return np.where(gaps > 2.47 * beside, beside, gaps)
+
+
+def _evenness(levels: Floats) -> float:
+    """The share of their cells that the values of a table's only column fill.
+
+    With no other column to go by, a few values at uneven steps are atoms. The steps of a rounding
+    are equal, or change smoothly if the column has been transformed.
+    """
+    changes = np.diff(np.log(np.diff(levels)))
+    if not len(changes) or len(levels) > FEW_ROWS:
+        return 1.0
+    roughness = np.median(np.abs(changes))
+    if len(changes) > 1:
+        roughness = min(roughness, np.median(np.abs(np.diff(changes))) / 3)
+    return float(np.clip(2 - roughness / _UNEVEN_STEP, 0.25, 1))

@@ -28,7 +28,7 @@ class Walker(NamedTuple):
     place: Floats  # and their signed distances
 
     @classmethod
-    def on(cls, terrain: Terrain) -> "Walker":
+    def on(cls, terrain: Terrain) -> Walker:
         n_points, n_links = len(terrain.points), len(terrain.target)
         return cls(
             distance=np.full(n_points, np.inf),

@@ -33,15 +33,15 @@ class _Round(NamedTuple):
 
 
 def learn_whitening(
-    points: Floats, tuning: Tuning, rng: np.random.Generator, is_crowded: bool = False
+    points: Floats, shape: Ints, tuning: Tuning, rng: np.random.Generator, is_crowded: bool = False
 ) -> Floats:
-    """Return the map, of shape (axes, axes).
+    """Return the map, of shape (axes, axes). Axes of one `shape`, unless -1, are scaled as one.
 
     Thinning would wipe out a crowd of small clusters, so those are learnt from a run of the curve.
     """
     n_points, n_axes = points.shape
     whitening = np.eye(n_axes)
-    if n_axes == 1:
+    if n_axes == 1 or shape.min() == shape.max() >= 0:
         return whitening
     shuffled = rng.permutation(n_points)
     n_used = max(_LEARNING_POINTS, n_points // _THINNING)
@@ -59,7 +59,7 @@ def learn_whitening(
         scale = min(len(some), _LEARNING_POINTS)
         fragment = find_fragments(link_neighbours(neighbours, tuning), scale, rng)
         rounds.append(_Round(some, neighbours, fragment))
-        variances, directions = np.linalg.eigh(_covariance_within(rounds[-1], tuning))
+        variances, directions = np.linalg.eigh(_covariance_within(rounds[-1], shape, tuning))
         # Fragments of round groups take chance shapes, which further rounds would only deepen.
         if variances[-1] < tuning.round_enough * variances[0]:
             break
@@ -77,7 +77,7 @@ def _margins(found: _Round, tuning: Tuning) -> Floats:
     return merge_fragments(terrain, links, fragment, tuning).margin
 
 
-def _covariance_within(found: _Round, tuning: Tuning) -> Floats:
+def _covariance_within(found: _Round, shape: Ints, tuning: Tuning) -> Floats:
     """The pooled covariance, of mean variance 1, shrunk as far as the points are few."""
     # A stray would drag its fragment's mean, and pass for its shape.
     radius = found.neighbours.radius()
@@ -92,6 +92,10 @@ def _covariance_within(found: _Round, tuning: Tuning) -> Floats:
     lengths = np.sqrt(np.einsum("ij,ij->i", residuals, residuals)).clip(1e-150)
     residuals *= np.minimum(STRAY * np.median(lengths) / lengths, 1)[:, None]
     covariance = residuals.T @ residuals
+    for own in (np.flatnonzero(shape == each) for each in np.unique(shape[shape >= 0])):
+        along_surface = covariance[own, own].sum() / max(len(own) - 1, 1)
+        covariance[own] = covariance[:, own] = 0
+        covariance[own, own] = along_surface
     covariance *= n_axes / np.trace(covariance)
     doubt = (tuning.points_per_axis * n_axes / n_points) ** 2
     shrinkage = max(doubt / (1 + doubt), tuning.least_shrinkage)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+lazy from scipy.spatial import Delaunay
 
 from ..._base.arrays import Floats, Ints
 from ..._base.progress import progress
@@ -42,8 +43,6 @@ def line_edges(column: Floats) -> tuple[Ints, Ints]:
 
 def delaunay_edges(points: Floats) -> tuple[Ints, Ints]:
     """The edges of the Delaunay triangulation, taken within the flat that the points span."""
-    from scipy.spatial import Delaunay
-
     centred = points - points.mean(axis=0)
     _, spreads, axes = np.linalg.svd(centred, full_matrices=False)
     centred = centred @ axes[spreads > 1e-9 * spreads[0]].T

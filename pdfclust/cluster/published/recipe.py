@@ -8,6 +8,7 @@ from ..._base.moments import deviation
 from ..._base.rows import DistinctRows
 from ..._base.weights import as_frequencies
 from ...density.bandwidth import adaptive_factors, normal_reference
+from ..completion import Completion
 from ..landscape import REACH_IN_WIDTHS, Density, Landscape
 from ..persistence import find_modes, grid_levels
 from ..settings import PublishedSettings
@@ -88,4 +89,5 @@ def fit_published(
         forest=forest,
         merges=merges,
         modes=modes,
+        completion=Completion.none(),
     )

@@ -5,11 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from ..._base.angles import find_angles
 from ..._base.arrays import Ints
 from ..._base.checks import check_number, check_table
-from ..._base.columns import DiscreteFeatures, describe_columns
+from ..._base.columns import describe_columns
 from ..._base.lookup import find_columns
 from ..._base.seeds import as_generator
 from ..._base.weights import check_weights
@@ -61,9 +64,9 @@ def fit_dask(
 
     check_number("sample_size", sample_size, 1, integer=True)
     seed = int(as_generator(model.random_state).integers(2**63))
-    kinds = delayed(model.discrete_features, traverse=False)
+    template = delayed(clone(model), traverse=False)
     samples = [
-        delayed(_sample_partition)(part, weight, kinds, sample_size, seed, number)
+        delayed(_sample_partition)(part, weight, template, sample_size, seed, number)
         for number, (part, weight) in enumerate(_weighted_partitions(X, sample_weight))
     ]
     while len(samples) > 1:
@@ -153,15 +156,19 @@ def _partitions(collection: Any) -> list[Any]:
 
 
 def _sample_partition(
-    rows: Any, weights: Any, kinds: DiscreteFeatures, size: int, seed: int, number: int
+    rows: Any, weights: Any, model: PDFCluster, size: int, seed: int, number: int
 ) -> priority.Sample:
     if isinstance(weights, _WeightColumn):
         label = rows.columns[weights.position]
         rows, weights = rows.drop(columns=label), rows[label]
+    takes_gaps = get_tags(model).input_tags.allow_nan
     try:
         counts = check_weights(weights, len(rows), is_part=True)
         if len(rows):  # rows outside the sample would otherwise fail only when they are labelled
-            check_table(rows, kinds)
+            values, columns, _ = check_table(
+                rows, model.discrete_features, allow_missing=takes_gaps
+            )
+            find_angles(model.geographic, model.periodic, columns).check_degrees(values, columns)
     except ValueError as error:
         raise ValueError(f"In partition {number}: {error}") from error
     return priority.draw(rows, counts, size, np.random.default_rng([seed, number]))
@@ -172,7 +179,8 @@ def _for_workers(model: PDFCluster) -> PDFCluster:
     light: Any = copy(model)
     light.n_jobs = model.n_jobs or 1  # Dask runs the threads
     vars(light).pop("tree_", None)
-    for name in ("labels_", "core_labels_", "log_density_", "weights_", "_point", "_is_remote"):
+    public = "labels_", "core_labels_", "log_density_", "weights_"
+    for name in (*public, "_point", "_is_remote", "_is_blank"):
         setattr(light, name, getattr(model, name)[:0].copy())
     return light
 

@@ -167,7 +167,7 @@ def _restore_columns(model: Any, document: dict[str, Any]) -> None:
         schema.require(
             isinstance(name, str)
             and kind in get_args(Kind)
-            and (len(set(levels)) == len(levels) > 0 if has_levels else levels is None),
+            and (len(set(levels)) == len(levels) if has_levels else levels is None),
             f"column {name!r} is ill-described",
         )
         is_numbered = not document["has_names"] and name.removeprefix("-").isdecimal()
@@ -186,13 +186,16 @@ def _restore_cluster(model: Any, state: dict[str, Any], document: dict[str, Any]
     landscape, partition = model._landscape, model._partition
     model._check_settings()
     schema.check_landscape(landscape, partition, model.columns_)
-    # A migrated file has the values of every point, of which few are needed.
-    summits = model._find_summits()
-    schema.require(
-        np.isin(np.r_[summits, partition.peak], model._summits).all(), "a peak has no row"
-    )
-    model._summit_values = model._summit_values[np.searchsorted(model._summits, summits)]
-    model._summits = summits
+    schema.check_geometry(model._geometry, landscape.space, model.columns_)
+    has_place = len(model._geometry.angles.latitude) > 0
+    schema.require(has_place == (model.geographic is not None), "the place has no latitude")
+    if document["version"] == 1:
+        migrations.finish_version_1(model)
+    if model.recipe != "published":
+        schema.check_completion(model._landscape, model.columns_)
+    peaks = model._find_summits(np.empty((len(landscape.points), 0))).point
+    has_row = np.isin(np.r_[peaks, partition.peak], model._summits.point)
+    schema.require(has_row.all() and (np.diff(model._summits.point) > 0).all(), "a peak has no row")
     model.n_clusters_, model.strengths_ = len(partition.peak), partition.strength
     model.interaction_order_ = landscape.order or None
     model.mode_strengths_ = landscape.modes.strength

@@ -9,10 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._base.angles import Angles
 from ..._base.columns import Column
 from ...cluster.allocation import Partition
+from ...cluster.completion import Completion
+from ...cluster.geometry import Geometry
 from ...cluster.landscape import Density, Landscape, Modes
+from ...cluster.mixture import Mixture
+from ...cluster.projection import Projection
 from ...cluster.space import Space
+from ...cluster.summits import Summits
 from ...cluster.sweep import Forest, Merges, components
 from ...density.kernels import KERNELS
 
@@ -30,6 +36,8 @@ class Field(NamedTuple):
 _CONTENTS: dict[str, tuple[type, Callable[[Any], Any]]] = {
     "flags": (np.bool_, np.isfinite),
     "counts": (np.int64, lambda values: values >= 0),
+    "codes": (np.int64, lambda values: values >= -1),
+    "values": (np.float64, lambda values: ~np.isinf(values)),
     "finite": (np.float64, np.isfinite),
     "extended": (np.float64, lambda values: ~np.isnan(values)),
     "positive": (np.float64, lambda values: np.isfinite(values) & (values > 0)),
@@ -38,6 +46,11 @@ _CONTENTS: dict[str, tuple[type, Callable[[Any], Any]]] = {
 
 #: The only types that loading builds, by their place in a `PDFCluster`, innermost first.
 RECORDS: dict[str, Any] = {
+    "_geometry.angles": Angles,
+    "_geometry.projection": Projection,
+    "_geometry": Geometry,
+    "_landscape.completion.mixture": Mixture,
+    "_landscape.completion": Completion,
     "_landscape.space": Space,
     "_landscape.density": Density,
     "_landscape.forest": Forest,
@@ -45,10 +58,21 @@ RECORDS: dict[str, Any] = {
     "_landscape.modes": Modes,
     "_landscape": Landscape,
     "_partition": Partition,
+    "_summits": Summits,
 }
 
+_MIXTURE = "_landscape.completion.mixture"
+
 CLUSTER_FIELDS = {
-    "space/numeric": Field("_landscape.space.numeric", "columns", "numeric"),
+    "geometry/latitude": Field("_geometry.angles.latitude", "columns", "latitudes"),
+    "geometry/cyclic": Field("_geometry.angles.cyclic", "columns", "cycles"),
+    "geometry/period": Field("_geometry.angles.period", "positive", "cycles"),
+    "geometry/origin": Field("_geometry.origin", "finite", "cycles"),
+    "geometry/is_cosine": Field("_geometry.is_cosine", "flags"),
+    "projection/source": Field("_geometry.projection.source", "columns", "projected"),
+    "projection/mean": Field("_geometry.projection.mean", "finite", "projected"),
+    "projection/basis": Field("_geometry.projection.basis", "finite", "projected components"),
+    "space/numeric": Field("_landscape.space.numeric", "counts", "numeric"),
     "space/centre": Field("_landscape.space.centre", "finite", "numeric"),
     "space/scale": Field("_landscape.space.scale", "positive", "numeric"),
     "space/bend": Field("_landscape.space.bend", "weights", "numeric"),
@@ -85,12 +109,23 @@ CLUSTER_FIELDS = {
     "modes/seed": Field("_landscape.modes.seed", "points", "modes"),
     "modes/strength": Field("_landscape.modes.strength", "extended", "modes"),
     "modes/n_clear": Field("_landscape.modes.n_clear", "counts"),
-    "summits/point": Field("_summits", "points", "summits"),
-    "summits/values": Field("_summit_values", "finite", "summits columns"),
+    "basins/share": Field(f"{_MIXTURE}.share", "positive", "basins"),
+    "basins/mean": Field(f"{_MIXTURE}.mean", "finite", "modelled basins"),
+    "basins/noise": Field(f"{_MIXTURE}.noise", "positive", "modelled basins"),
+    "basins/loadings": Field(f"{_MIXTURE}.loadings", "finite", "modelled factors basins"),
+    "basins/chance": Field(f"{_MIXTURE}.chance", "positive", "cells basins"),
+    "basins/level_cell": Field("_landscape.completion.level_cell", "cells", "modelled_levels"),
+    "basins/usual_level": Field("_landscape.completion.usual_level", "codes", "categories basins"),
+    "basins/cluster": Field("_landscape.completion.cluster", "basins", "basins"),
+    "summits/point": Field("_summits.point", "points", "summits"),
+    "summits/summit": Field("_summits.summit", "summits", "entries"),
+    "summits/column": Field("_summits.column", "columns", "entries"),
+    "summits/value": Field("_summits.value", "values", "entries"),
     "clusters/peak": Field("_partition.peak", "points", "clusters"),
     "clusters/strength": Field("_partition.strength", "extended", "clusters"),
     "rows/point": Field("_point", "points", "rows"),
     "rows/is_remote": Field("_is_remote", "flags", "rows"),
+    "rows/is_blank": Field("_is_blank", "flags", "rows"),
     "rows/log_density": Field("log_density_", "extended", "rows"),
     "rows/label": Field("labels_", "clusters", "rows", least=-1),
     "rows/core_label": Field("core_labels_", "clusters", "rows", least=-1),
@@ -149,7 +184,7 @@ def check_landscape(
         "the axes do not fit the columns",
     )
     require((space.usual[:, 0] < space.usual[:, 1]).all(), "a usual range is empty")
-    n_levels = [len(columns[position].levels or (0, 1)) for position in space.categorical]
+    n_levels = _count_levels(space, columns)
     require((space.level_start + n_levels <= len(space.scores)).all(), "a level has no score")
     require(
         len(forest.level) == n_points - 1 and not components(n_points, forest).any(),
@@ -165,6 +200,32 @@ def check_landscape(
         np.array_equal(partition.label[partition.peak], np.arange(len(partition.peak))),
         "a cluster does not hold its own peak",
     )
+
+
+def check_geometry(geometry: Geometry, space: Space, columns: tuple[Column, ...]) -> None:
+    """Test that the lifted columns are the ones that the space reads."""
+    n_cycles, n_components = len(geometry.origin), geometry.projection.n_components
+    is_rescaled = geometry.is_cosine or n_components > 0
+    require(len(geometry.angles.latitude) <= min(n_cycles, 1), "a latitude has no longitude")
+    require(not (is_rescaled and (n_cycles or len(space.categorical))), "the metric does not fit")
+    n_lifted = n_components or len(columns) + n_cycles
+    require((space.numeric < n_lifted).all(), "space/numeric holds a value out of range")
+    require(all(columns[j].is_unordered for j in space.categorical), "a number has levels")
+    require(not np.isin(space.categorical, geometry.positions(len(columns))).any(), "a level wraps")
+
+
+def check_completion(landscape: Landscape, columns: tuple[Column, ...]) -> None:
+    """Test that the basins' mixture fits the space and the modes."""
+    space, (mixture, level_cell, usual_level, cluster) = landscape.space, landscape.completion
+    sizes = len(cluster), len(mixture.mean), len(level_cell), len(usual_level)
+    expected = len(landscape.modes.seed), len(space.numeric), len(space.scores)
+    require(sizes == (*expected, len(space.categorical)), "the basins do not fit the space")
+    require(np.bincount(cluster).all(), "a cluster has no basin")
+    require((_count_levels(space, columns) > usual_level.T).all(), "a usual level is unknown")
+
+
+def _count_levels(space: Space, columns: tuple[Column, ...]) -> list[int]:
+    return [len(columns[position].levels or (0, 1)) for position in space.categorical]
 
 
 def check_density(kernel: str, weights: np.ndarray, rtol: float) -> None:

@@ -8,8 +8,10 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.utils import get_tags
+lazy from sklearn.metrics import adjusted_rand_score
 
-from ..._base.arrays import Floats, Ints
+from ..._base.arrays import Bools, Floats, Ints
 from ..._base.columns import Column
 from ..._base.lookup import find_columns
 from ..._base.progress import progress
@@ -24,6 +26,7 @@ from .roles import find_roles
 from .source import Chunk
 from .table import TableFile
 from .tally import Tally
+lazy from ... import plot
 
 # Probabilities held at a time: 16 MB, however many clusters there are.
 _PROBABILITIES_HELD = 2_000_000
@@ -86,22 +89,26 @@ def cluster_file(
     check_outputs([path for path in (output, save, report) if path is not None], [file.path])
     delimiter = output_delimiter(output)
     opened = file.open()
-    roles = find_roles(opened, columns, exclude, types or {}, weight, truth)
+    fitted = PDFCluster() if model is None else clone(model)
+    roles = find_roles(
+        opened, columns, exclude, types or {}, weight, truth, fitted.geographic, fitted.periodic
+    )
     weight, truth = roles.weight, roles.truth
     chunks = list(opened.chunks)
     whole = Chunk.join(chunks)
-    frame, kinds, left_out = select_columns(opened, whole, roles.types, roles.chosen, roles.aside)
+    frame, kinds, left_out = select_columns(
+        opened, whole, roles.types, roles.chosen, roles.aside, _takes_gaps(fitted)
+    )
     if weight is not None:
         frame[weight] = read_weights(whole, weight, opened.spelling_of(weight))
-    X = frame.dropna()
+    X = frame[_can_be_labelled(fitted, frame)]
     if X.empty:
         raise ValueError(
             f"Every row has a missing value, most often in {frame.isna().sum().idxmax()!r}. "
             "Leave such columns out with --exclude."
         )
-    weights = None if weight is None else X.pop(weight).to_numpy()
-    fitted = PDFCluster() if model is None else clone(model)
-    fitted.set_params(discrete_features=kinds).fit(X, sample_weight=weights)
+    weights = None if weight is None else X.pop(weight).fillna(0).to_numpy()
+    fitted.set_params(discrete_features=kinds, **roles.wrapping).fit(X, sample_weight=weights)
     labels, probabilities = _label(fitted, frame)
 
     tally = Tally(fitted, measures(whole, fitted.columns_))
@@ -126,8 +133,6 @@ def cluster_file(
             }
             write_model(fitted, drafts.enter_context(whole_file(save)), {_READING: reading})
         if report is not None:
-            from ... import plot
-
             page = plot.report(fitted, X, sample_weight=weights)
             drafts.enter_context(whole_file(report)).write_bytes(page.encode())
     return "\n".join(lines)
@@ -212,10 +217,18 @@ def _check_measure(name: str, given: str | None, fitted: str | None) -> None:
         )
 
 
+def _takes_gaps(model: PDFCluster) -> bool:
+    return bool(get_tags(model).input_tags.allow_nan)
+
+
+def _can_be_labelled(model: PDFCluster, frame: pd.DataFrame) -> Bools:
+    return frame.notna().all(axis=1).to_numpy() | _takes_gaps(model)
+
+
 def _label(model: PDFCluster, frame: pd.DataFrame) -> tuple[Ints, Floats]:
-    """Each row's label and its probability; -1 and NaN for a row with a missing value."""
+    """Each row's label and its probability; -1 and NaN for a gap that the recipe cannot take."""
     labels, probabilities = np.full(len(frame), -1), np.full(len(frame), np.nan)
-    complete = np.flatnonzero(frame.notna().all(axis=1))
+    complete = np.flatnonzero(_can_be_labelled(model, frame))
     X = frame[[column.name for column in model.columns_]]
     step = max(_PROBABILITIES_HELD // model.n_clusters_, 1)
     for start in range(0, len(complete), step):
@@ -227,8 +240,6 @@ def _label(model: PDFCluster, frame: pd.DataFrame) -> tuple[Ints, Floats]:
 
 
 def _agreement(name: str, groups: Ints, labels: Ints, weights: pd.Series | None) -> str:
-    from sklearn.metrics import adjusted_rand_score
-
     is_scored = (groups >= 0) & (labels >= 0)
     if not is_scored.any():
         raise ValueError(f"The truth column {name!r} has no value in any labelled row.")

@@ -32,6 +32,7 @@ def select_columns(
     declared: Mapping[str, str | Sequence[str]],
     chosen: Sequence[str],
     left_out: Mapping[str, str],
+    takes_gaps: bool,
 ) -> Selection:
     """Read every column that is not `left_out`, unless it looks unfit and was not asked for."""
     values, kinds, left_out = {}, {}, dict(left_out)
@@ -42,7 +43,7 @@ def select_columns(
         if isinstance(stored, list) and wanted in (None, "ordered"):
             wanted = stored
         if wanted is None:
-            verdict = infer(name, chunk.column(name), spelling, stored)
+            verdict = infer(name, chunk.column(name), spelling, stored, takes_gaps)
         elif isinstance(wanted, str) and wanted not in get_args(Kind):
             raise ValueError(f"The type {wanted!r} is not one of {', '.join(get_args(Kind))}.")
         else:

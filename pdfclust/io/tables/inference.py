@@ -15,6 +15,8 @@ from .typed import is_plain_number, is_text, measure_of
 _PROBED_CELLS = 5000
 # Text with more levels names things rather than sorts them; the clustering pools all but 40.
 _MOST_LEVELS = 100
+# A column may lack this share of its values; less, if each gap costs its whole row.
+_MOST_MISSING, _MOST_MISSING_DROPPED = 0.9, 0.5
 # A level is a word or a few. Text that averages more than this is prose.
 _MOST_WORDS = 6
 # Among whole numbers of several widths, fewer leading zeros than this are slips of typing.
@@ -54,7 +56,13 @@ class Verdict(NamedTuple):
     numbers: Floats | None = None  # if every cell has been parsed on the way
 
 
-def infer(name: str, cells: pa.Array, spelling: Spelling, category: str | None = None) -> Verdict:
+def infer(
+    name: str,
+    cells: pa.Array,
+    spelling: Spelling,
+    category: str | None = None,
+    takes_gaps: bool = True,
+) -> Verdict:
     """Judge a whole column. `category` is its kind, if the file stores it as one."""
     values = spelling.values(cells)
     has_levels = category is not None or (spelling.is_typed and is_text(cells.type))
@@ -75,9 +83,10 @@ def infer(name: str, cells: pa.Array, spelling: Spelling, category: str | None =
             verdict = verdict if as_levels.objection else as_levels
     if _IDENTIFIER_NAME.search(name):
         return verdict._replace(objection="an identifier, by its name")
-    is_sparse = 2 * values.null_count > len(cells)
+    most_missing = len(cells) * (_MOST_MISSING if takes_gaps else _MOST_MISSING_DROPPED)
+    is_sparse = values.null_count > most_missing
     if is_sparse and verdict.kind == "nominal":
-        is_sparse = 2 * spelling.text(cells).null_count > len(cells)
+        is_sparse = spelling.text(cells).null_count > most_missing
     if is_sparse:
         return verdict._replace(objection=verdict.objection or "mostly missing")
     return verdict

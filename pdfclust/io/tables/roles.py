@@ -1,7 +1,7 @@
 """The parts that the options, and the file itself, give to a table's columns."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..._base.lookup import find_columns
 from .output import ADDED_COLUMNS
@@ -15,6 +15,7 @@ class Roles(NamedTuple):
     types: dict[str, str | Sequence[str]]
     weight: str | None
     truth: str | None
+    wrapping: dict[str, Any]  # the settings `geographic` and `periodic`
     aside: dict[str, str]  # the columns that are left out whatever they hold, and why
 
 
@@ -25,6 +26,8 @@ def find_roles(
     types: Mapping[str, str | Sequence[str]],
     weight: str | None,
     truth: str | None,
+    geographic: Sequence[str] | None,
+    periodic: Mapping[str, float] | None,
 ) -> Roles:
     """Raise if an option names a column that the table lacks."""
 
@@ -33,6 +36,9 @@ def find_roles(
 
     chosen = named(columns, "--columns")
     types = dict(zip(named(types, "--type or --order"), types.values(), strict=True))
+    place = named(geographic or (), "--geographic")
+    cycles = dict(zip(named(periodic or {}, "--periodic"), (periodic or {}).values(), strict=True))
+    types = dict.fromkeys([*place, *cycles], "continuous") | types
     aside = {name: why for name, why in _unfit(table).items() if name not in (*chosen, *types)}
     if chosen:
         aside |= {name: "not in --columns" for name in table.names if name not in chosen}
@@ -49,7 +55,13 @@ def find_roles(
 
     weight = set_aside(weight, "--weight", "the weights")
     truth = set_aside(truth, "--truth", "the known groups")
-    return Roles(chosen, types, weight, truth, aside)
+    if unused := [name for name in (*place, *cycles) if name in aside]:
+        raise ValueError(
+            f"Column {unused[0]!r} is in --geographic or --periodic, but is left out: "
+            f"{aside[unused[0]]}."
+        )
+    wrapping = {"geographic": tuple(place) or None, "periodic": cycles or None}
+    return Roles(chosen, types, weight, truth, wrapping, aside)
 
 
 def _unfit(table: OpenTable) -> dict[str, str]:

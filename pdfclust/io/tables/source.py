@@ -41,9 +41,9 @@ class Chunk(NamedTuple):
             column = column.cast(pa.large_string())
         return column.combine_chunks()
 
-    def part(self, start: int, stop: int | None = None) -> "Chunk":
+    def part(self, start: int, stop: int | None = None) -> Chunk:
         return Chunk(self.cells[start:stop], self.first_row + start)
 
     @classmethod
-    def join(cls, chunks: list["Chunk"]) -> "Chunk":
+    def join(cls, chunks: list[Chunk]) -> Chunk:
         return cls(pa.concat_tables(chunk.cells for chunk in chunks), chunks[0].first_row)

@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import get_tags
 
 from ..._base.arrays import Ints
 from ..._base.columns import Column
@@ -26,8 +27,10 @@ class Tally:
     def __init__(self, model: PDFCluster, measures: Mapping[str, str]) -> None:
         self.measures = measures
         self.columns = {column.name: column for column in model.columns_}
+        self.wrapping = _wrapping(model)
         self.sizes = np.zeros(model.n_clusters_, np.int64)
-        self.n_rows = self.n_incomplete = 0
+        self.takes_gaps = get_tags(model).input_tags.allow_nan
+        self.n_rows = self.n_incomplete = self.n_unweighed = 0
         self.missing: Counter[str] = Counter()
         self.unseen: Counter[str] = Counter()
 
@@ -35,7 +38,9 @@ class Tally:
         """Count rows, as they were read and labelled."""
         is_missing = frame.isna()
         self.n_rows += len(frame)
-        self.n_incomplete += int(is_missing.any(axis=1).sum())
+        is_needed = is_missing.columns.isin(list(self.columns)) | (not self.takes_gaps)
+        self.n_incomplete += int(is_missing.loc[:, is_needed].any(axis=1).sum())
+        self.n_unweighed += int(is_missing.loc[:, ~is_needed].any(axis=1).sum())
         self.sizes += np.bincount(labels[labels >= 0], minlength=len(self.sizes))
         self.missing.update({str(name): int(count) for name, count in is_missing.sum().items()})
         for name, column in self.columns.items():
@@ -46,13 +51,18 @@ class Tally:
     def describe(self, table: OpenTable, left_out: Mapping[str, str]) -> list[str]:
         """The lines of the summary."""
         n_labelled, width = int(self.sizes.sum()), max(map(len, table.names))
-        n_background = self.n_rows - n_labelled - self.n_incomplete
+        n_refused = 0 if self.takes_gaps else self.n_incomplete
+        n_background = self.n_rows - n_labelled - n_refused
         rows = f"Rows: {self.n_rows:,}, of which {n_labelled:,} labelled"
-        if self.n_incomplete:
-            rows += f", {self.n_incomplete:,} unlabelled for missing values"
+        if n_refused:
+            rows += f", {n_refused:,} unlabelled for missing values"
         if n_background:
             rows += f", {n_background:,} unlabelled as background"
         lines = [rows]
+        if self.takes_gaps and self.n_incomplete:
+            lines.append(f"Rows with missing values, judged by the rest: {self.n_incomplete:,}")
+        if self.n_unweighed:
+            lines.append(f"Rows without a weight, left out of the fit: {self.n_unweighed:,}")
         if table.source.rows_above > 1:
             lines.append(f"Header: row {table.source.rows_above}; the rows above it are skipped")
         lines += table.source.notes
@@ -63,6 +73,7 @@ class Tally:
         for name in table.names:
             is_used = name in self.columns
             notes = [_kind(self.columns[name]) if is_used else f"left out: {left_out[name]}"]
+            notes += [self.wrapping[name]] if name in self.wrapping else []
             is_stored_text = name in table.source.typed and name not in table.source.categories
             if is_used and is_stored_text and _are_numerals(self.columns[name]):
                 notes.append("numbers stored as text, which --type can read as numbers")
@@ -80,6 +91,15 @@ class Tally:
         if len(self.sizes) > _CLUSTERS_SHOWN:
             lines.append(f"  and {len(self.sizes) - _CLUSTERS_SHOWN} more")
         return lines
+
+
+def _wrapping(model: PDFCluster) -> dict[str, str]:
+    """What is said of each place and cycle."""
+    latitude, cyclic, period = model._geometry.angles
+    notes = {j: f"wraps at {length:g}" for j, length in zip(cyclic, period, strict=True)}
+    if len(latitude):
+        notes |= {latitude[0]: "latitude", cyclic[0]: "longitude"}
+    return {model.columns_[position].name: note for position, note in notes.items()}
 
 
 def _are_numerals(column: Column) -> bool:

@@ -58,7 +58,7 @@ def as_text(column: pa.Array) -> pa.Array:
         return pa.array(column.to_pandas().map(str, na_action="ignore"), pa.string())
     try:
         text = column.cast(pa.string())
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, structs and raw bytes
+    except pa.ArrowNotImplementedError, pa.ArrowInvalid:  # lists, structs and raw bytes
         values = column.to_pylist()
         return pa.array([None if value is None else str(value) for value in values], pa.string())
     if measure_of(column.type):

@@ -1,0 +1,54 @@
+"""The rows that `modes_` may have to show: the only values of the table that a model keeps."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._base.arrays import Floats, Ints
+from .landscape import Landscape
+from .sweep import flood
+
+
+class Summits(NamedTuple):
+    """The points that can be a cluster's peak, and the values other than 0 of their rows."""
+
+    point: Ints  # rising
+    summit: Ints  # for each value, its place in `point`
+    column: Ints
+    value: Floats
+
+    @classmethod
+    def of_rows(cls, point: Ints, rows: Any) -> Summits:
+        entries = sparse.coo_array(rows)
+        return cls(point, entries.row.astype(np.int64), entries.col.astype(np.int64), entries.data)
+
+    def rows(self, points: Ints, n_columns: int) -> Floats:
+        """The coded rows at some of the points."""
+        shape = len(self.point), n_columns
+        entries = sparse.csr_array((self.value, (self.summit, self.column)), shape)
+        return entries[np.searchsorted(self.point, points)].toarray()
+
+
+def falling_order(height: Floats) -> Ints:
+    """The points from the highest down; their own order breaks ties."""
+    return np.argsort(-height.round(9), kind="stable")
+
+
+def find_summits(landscape: Landscape, row_height: Floats, values: Any) -> Summits:
+    """The highest point of each mode's basin: under any cut, the peaks are among them.
+
+    `values` has a row for each point. A gap takes the value of the next highest row of the basin.
+    """
+    basin, _ = flood(len(row_height), landscape.forest, landscape.modes.seed)
+    falling = falling_order(row_height)
+    highest = falling[np.unique(basin[falling], return_index=True)[1]]
+    rows = values[highest]
+    if not sparse.issparse(rows) and np.isnan(rows).any():
+        by_height = pd.DataFrame(values[falling])
+        rows = (
+            by_height.groupby(basin[falling]).first().fillna(by_height.bfill().iloc[0]).to_numpy()
+        )
+    order = np.argsort(highest)
+    return Summits.of_rows(highest[order], rows[order])
