@@ -56,6 +56,14 @@ def test_labels_are_nearly_those_of_the_true_posterior(d):
     assert adjusted_rand_score(truth, PDFCluster().fit_predict(X)) > best - 0.04
 
 
+def test_modes_are_central_and_the_trees_rows_lie_in_their_own_clusters():
+    X, _, means = groups(d=3)
+    model = PDFCluster().fit(holed(X, 0.4))
+    assert np.abs(model.modes_[:, None] - means).max(axis=2).min(axis=1).max() < 1.2
+    leaves = [model.tree_.nodes[node] for node in model.tree_ if not model.tree_.out_degree(node)]
+    assert [model.labels_[leaf["mode"]] for leaf in leaves] == [leaf["label"] for leaf in leaves]
+
+
 def test_gaps_do_not_join_curved_clusters():
     X, truth = make_moons(1500, noise=0.06, random_state=0)
     X = holed(X, 0.2)
@@ -87,6 +95,14 @@ def test_a_model_of_whole_rows_is_less_sure_the_less_it_is_told():
         shares = np.bincount(model.cut(n_clusters).labels_) / len(X)
         assert_allclose(model.predict_proba(np.full((1, 5), np.nan)), [shares])
         assert model.predict(np.full((1, 5), np.nan)) == shares.argmax()
+
+
+def test_masked_values_are_missing():
+    X = groups(300)[0]
+    model, is_gap = PDFCluster().fit(X), np.isnan(holed(X))
+    assert_array_equal(
+        model.predict_proba(np.ma.array(X, mask=is_gap)), model.predict_proba(holed(X))
+    )
 
 
 def test_a_gap_in_a_column_that_does_not_count_changes_nothing():

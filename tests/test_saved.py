@@ -192,7 +192,7 @@ def test_every_array_is_checked(tmp_path):
     rng = np.random.default_rng(0)
     placed = MIXED.assign(lat=rng.normal(size=len(MIXED)), lon=rng.normal(size=len(MIXED)))
     save(PDFCluster(geographic=("lat", "lon")).fit(placed), tmp_path / "placed")
-    save(PDFCluster(metric="cosine").fit(rng.random((50, 70))), tmp_path / "projected")
+    save(PDFCluster(metric="cosine").fit(rng.random((50, 140))), tmp_path / "projected")
     for name, field in CLUSTER_FIELDS.items():
         path = tmp_path / ("projected" if name.startswith("projection") else "placed")
         wrong_number = np.inf if field.holds == "values" else np.nan

@@ -51,6 +51,8 @@ def as_table(X: Any, allow_sparse: bool = False) -> Any:
         return X  # scikit-learn's check would be a tenth of a small fit
     if allow_sparse and sparse.issparse(X):
         return _as_csr(X)
+    if np.ma.is_masked(X):
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     if is_foreign_frame(X):
         X = as_pandas(X)
     if not isinstance(X, pd.DataFrame):

@@ -32,7 +32,7 @@ from .published.recipe import fit_published
 from .published.stages import allocate_in_stages
 from .selection import TooFewModes, choose_seeds, suggest_cuts
 from .settings import CellSettings, DefaultSettings, PublishedSettings
-from .summits import Summits, find_summits
+from .summits import Summits, find_summits, rows_at_home
 from .sweep import grow_clusters
 from .tree import as_graph
 
@@ -70,7 +70,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     metric : {"auto", "euclidean", "cosine"}, default="auto"
         "auto" learns the columns' scales. "euclidean" keeps the given units, as for map metres or
         principal components. "cosine" ignores each row's length, as for embeddings or counts of
-        words; "auto" means that for a sparse matrix of over 64 columns.
+        words; "auto" means that for a sparse matrix of over 128 columns.
     geographic : (latitude, longitude), optional
         Two columns of degrees, taken as a place on the sphere.
     periodic : dict, optional
@@ -248,8 +248,11 @@ class PDFCluster(ClusterMixin, BaseEstimator):
 
     def _fit_rows(self, values: Any, weights: Floats, metric: str, scale: float | None) -> Self:
         lifted = self._geometry.lift(values, self.columns_)
-        self._landscape = landscape = self._run_recipe(lifted, weights, metric, scale)
+        landscape = self._run_recipe(lifted, weights, metric, scale)
         located = allocation.locate(landscape, lifted, self.n_jobs)
+        if located.has_gaps.any():
+            landscape = landscape._replace(row=rows_at_home(landscape, located.point))
+        self._landscape = landscape
         self._point = located.point
         self._is_remote = located.remoteness > 1
         self._is_blank = located.is_blank

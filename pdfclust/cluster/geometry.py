@@ -19,8 +19,8 @@ from .projection import Projection, fit_projection, unit_rows
 METRICS = ("auto", "euclidean", "cosine")
 # The Earth's mean radius: under the Euclidean metric, places lie kilometres apart.
 _EARTH_RADIUS = 6371.0088
-# Up to this many columns, a sparse matrix is hardly smaller than the components would be.
-_MOST_UNPROJECTED = 64
+# Up to this many columns, a dense table is only about three times the size of its components.
+_MOST_UNPROJECTED = 128
 # Keeps a symmetric column's origin from lying midway between two values.
 _ODD_ANGLE = 0.0123456789
 

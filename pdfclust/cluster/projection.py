@@ -45,8 +45,6 @@ class Projection(NamedTuple):
             block = _filled(block[:, self.source], self.mean)
             # A sparse product's rounding does not depend on the other rows of the batch.
             components[rows] = sparse.csr_array(block) @ self.basis - centre
-        if is_cosine:  # how much of a row the components hold says little of its group
-            components = unit_rows(components)
         if not sparse.issparse(values):
             components[np.isnan(values).all(axis=1)] = np.nan
         return components

@@ -36,6 +36,20 @@ def falling_order(height: Floats) -> Ints:
     return np.argsort(-height.round(9), kind="stable")
 
 
+def rows_at_home(landscape: Landscape, point_of_row: Ints) -> Ints:
+    """A training row for each point that is labelled with that point's basin, if there is one.
+
+    A row with gaps may have been drawn into one basin, and yet be likelier in another.
+    """
+    basin, _ = flood(len(landscape.row), landscape.forest, landscape.modes.seed)
+    is_home = basin[point_of_row[landscape.row]] == basin
+    rising = falling_order(landscape.height)[::-1]
+    rising = rising[is_home[rising]]
+    highest = np.full(len(landscape.modes.seed), -1)
+    highest[basin[rising]] = landscape.row[rising]
+    return np.where(is_home | (highest[basin] < 0), landscape.row, highest[basin])
+
+
 def find_summits(landscape: Landscape, row_height: Floats, values: Any) -> Summits:
     """The highest point of each mode's basin: under any cut, the peaks are among them.
 

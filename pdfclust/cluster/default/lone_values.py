@@ -18,6 +18,8 @@ _SPIKE_SHARE, _SPIKE_RATIO = 0.01, 3.0
 _FEWEST_IN_SPIKE = 5
 # In an unbroken scale of this many values or fewer, as from 0 to 10, each is a category.
 _FEW_LEVELS = 11
+# A value is cut down to the floor of its valley if that is this deep, and less if it is less so.
+_CLEAR_DIP = 0.25
 # The other values are a body if they hold this share of the rows.
 _BODY_SHARE = 0.03
 # Beyond this many columns, one of them cannot sway the leading components.
@@ -76,6 +78,7 @@ def _profile(numbers: Floats, mass: Floats) -> _Profile:
     below = np.r_[0, share[:-1] * is_joined]
     above = np.r_[share[1:] * is_joined, 0]
     is_spike = share > _SPIKE_RATIO * np.maximum(below, above)
+    is_spike[0] |= share[0] > share[1] < share[2]  # extra zeros, with the dip right beside them
     is_lone = is_spike & (share >= _SPIKE_SHARE) & (count >= _FEWEST_IN_SPIKE)
     return _Profile(levels, share, is_joined, is_lone)
 
@@ -86,16 +89,17 @@ def _widening(profile: _Profile, support: float) -> tuple[Floats, Floats]:
     `support` runs from 0 to 1 as the other columns vouch for this one.
     """
     levels, share, is_joined, is_lone = profile
+    density = share / np.gradient(levels)  # a bend makes the cells unequal
     body_share = share * ~is_lone
     has_body = body_share.sum() >= _BODY_SHARE
     if has_body:
         anchor = int(np.searchsorted(levels, quantiles(levels, body_share, [0.5])[0]))
     else:
-        anchor = int(share.round(9).argmax())
+        anchor = int((density / density.max()).round(9).argmax())
     chance, reach = np.zeros(len(levels)), np.abs(levels - levels[anchor])
     for lone in np.flatnonzero(is_lone & (reach > 0) & (share >= _SPIKE_SHARE)):
         low, high = sorted((int(lone), anchor))
-        floor = share[low : high + 1].min() * is_joined[low:high].all()
+        floor = density[low : high + 1].min() * is_joined[low:high].all()
         if has_body and not is_joined[lone if lone < anchor else lone - 1]:
             # No support bridges an empty stretch, beyond which a few rows would be an island.
             depths = np.array([_EDGE, 0.5 - support * (0.5 - _EDGE), 1 - _EDGE])
@@ -105,7 +109,8 @@ def _widening(profile: _Profile, support: float) -> tuple[Floats, Floats]:
         elif has_body and share[anchor] < _SPIKE_SHARE:  # too finely divided to compare counts
             chance[lone] = 1 - support
         else:
-            chance[lone] = (1 - support) * (1 - floor / min(share[lone], share[anchor]))
+            dip = 1 - floor / min(density[lone], density[anchor])
+            chance[lone] = (1 - support) * min(dip / _CLEAR_DIP, 1) * (1 - floor / density[lone])
     return chance, reach
 
 

@@ -38,7 +38,8 @@ def find_roles(
     types = dict(zip(named(types, "--type or --order"), types.values(), strict=True))
     place = named(geographic or (), "--geographic")
     cycles = dict(zip(named(periodic or {}, "--periodic"), (periodic or {}).values(), strict=True))
-    types = dict.fromkeys([*place, *cycles], "continuous") | types
+    numbers = [name for name in (*place, *cycles) if name not in table.source.categories]
+    types = dict.fromkeys(numbers, "continuous") | types
     aside = {name: why for name, why in _unfit(table).items() if name not in (*chosen, *types)}
     if chosen:
         aside |= {name: "not in --columns" for name in table.names if name not in chosen}
