@@ -39,6 +39,14 @@ def two_groups_and_zeros(r):
     return np.c_[r.normal(size=(3000, 2)) + 5 * is_second[:, None], amount]
 
 
+def groups_with_stray_ties(r):
+    X = r.random((200, 2)) + 1.5 * np.indices((2, 2)).reshape(2, -1).T.repeat(50, axis=0)
+    for column in X.T:
+        for value in r.choice(column, 10):
+            column[np.argsort(abs(column - value))[:12]] = value
+    return X
+
+
 def column(values):
     return np.reshape(values, (-1, 1))
 
@@ -58,6 +66,7 @@ CASES = {
     "two amounts": (1, lambda r: r.lognormal(3, 0.5, (4000, 2)) * (r.random((4000, 2)) > 0.7)),
     "counts with zeros": (1, lambda r: r.poisson(8, (2000, 5)) * (r.random((2000, 5)) > 0.7)),
     "two groups and zeros": (2, two_groups_and_zeros),
+    "groups with stray ties": (4, groups_with_stray_ties),
     "three baskets": (3, three_baskets),
     "age and its band": (1, age_and_its_band),
     "one category thrice": (3, lambda r: pd.DataFrame(column(list("abc") * 100).repeat(3, 1))),

@@ -50,6 +50,7 @@ RULES_OFF = {
     "Ranges without empty stretches": replaced("scales._GAP", 1e100),
     "Jittering ties": replaced("jitter.find_cells", lambda given, _: ties.find_cells(given[:, :0])),
     "Widening lone values": replaced("lone_values._MOST_COLUMNS", 0),
+    "Leaving stray ties": replaced("lone_values._INNER_SPIKE_SHARE", 0),
     "One jitter for twin columns": replaced("ties._TWIN_LEVELS", 10**9),
     "Uneven steps make atoms": replaced("ties._UNEVEN_STEP", np.inf),
     "Repeats of a few rows count": replaced("sample.FEW_ROWS", 0),

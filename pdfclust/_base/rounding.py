@@ -20,9 +20,8 @@ def without_common_noise(values: Floats) -> Floats:
     """`without_float_noise` where near ties are common, which spares most columns a sort."""
     some = np.sort(values[:: len(values) // _PROBED_ROWS + 1].T, axis=1)
     gaps = np.diff(some, axis=1)
-    is_near = gaps <= _SINGLE_ERROR * np.abs(some[:, 1:]) + _CANCELLED_ERROR * np.fmax.reduce(
-        gaps, axis=1, initial=0, keepdims=True
-    )
+    widest = np.fmax.reduce(gaps, axis=1, initial=0, keepdims=True)
+    is_near = gaps <= _SINGLE_ERROR * np.abs(some[:, 1:]) + _CANCELLED_ERROR * widest
     is_common = is_near.sum(axis=1) > _COMMON_SHARE * some.shape[1]
     if len(values) < _PROBED_ROWS:
         is_common &= (is_near & (gaps > 0)).any(axis=1)

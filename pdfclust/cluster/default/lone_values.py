@@ -16,6 +16,8 @@ from .ties import Cells, rounding_gaps
 # A spike holds this share of the rows, and this many times as much as the values beside it.
 _SPIKE_SHARE, _SPIKE_RATIO = 0.01, 3.0
 _FEWEST_IN_SPIKE = 5
+# Amid values that seldom repeat, it must hold this share.
+_INNER_SPIKE_SHARE = 0.1
 # In an unbroken scale of this many values or fewer, as from 0 to 10, each is a category.
 _FEW_LEVELS = 11
 # A value is cut down to the floor of its valley if that is this deep, and less if it is less so.
@@ -79,6 +81,8 @@ def _profile(numbers: Floats, mass: Floats) -> _Profile:
     above = np.r_[share[1:] * is_joined, 0]
     is_spike = share > _SPIKE_RATIO * np.maximum(below, above)
     is_spike[0] |= share[0] > share[1] < share[2]  # extra zeros, with the dip right beside them
+    if np.median(count) == 1:  # stray ties among fine values: spread, they would fill real gaps
+        is_spike[1:-1] &= share[1:-1] >= _INNER_SPIKE_SHARE
     is_lone = is_spike & (share >= _SPIKE_SHARE) & (count >= _FEWEST_IN_SPIKE)
     return _Profile(levels, share, is_joined, is_lone)
 
