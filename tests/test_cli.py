@@ -210,7 +210,8 @@ def test_incomplete_rows_stay_in_place():
     frame.loc[11, "balance"] = "-99.0"
     frame.to_csv("in.csv", index=False)
     summary = run("cluster", "in.csv", "--missing", "-99", "--missing", "NA", "--save", "m")
-    assert "120 labelled Rows with missing values, judged by the rest: 4" in summary
+    assert "120 labelled Rows with missing values, judged by the rest: 3" in summary
+    assert "Rows with no values, put in the largest cluster: 1" in summary
     labels = written()["cluster"]
     assert adjusted_rand_score(np.delete(GROUP, 9), labels.drop(9)) == 1
     assert written()["cluster_probability"][9] == pytest.approx(40 / 119, abs=1e-6)

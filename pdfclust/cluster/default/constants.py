@@ -1,7 +1,7 @@
 """The numbers of the default recipe that were chosen by the results that they give.
 
 `examples/benchmarks/tuning.py` moves each of them, and switches each rule off. The numbers at the
-top of the other files are budgets, guards and definitions.
+top of the other files are budgets, definitions, and guards for one kind of input.
 """
 
 from typing import NamedTuple

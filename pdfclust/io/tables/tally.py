@@ -30,7 +30,7 @@ class Tally:
         self.wrapping = _wrapping(model)
         self.sizes = np.zeros(model.n_clusters_, np.int64)
         self.takes_gaps = get_tags(model).input_tags.allow_nan
-        self.n_rows = self.n_incomplete = self.n_unweighed = 0
+        self.n_rows = self.n_incomplete = self.n_empty = self.n_unweighed = 0
         self.missing: Counter[str] = Counter()
         self.unseen: Counter[str] = Counter()
 
@@ -40,6 +40,7 @@ class Tally:
         self.n_rows += len(frame)
         is_needed = is_missing.columns.isin(list(self.columns)) | (not self.takes_gaps)
         self.n_incomplete += int(is_missing.loc[:, is_needed].any(axis=1).sum())
+        self.n_empty += int(is_missing.loc[:, is_needed].all(axis=1).sum())
         self.n_unweighed += int(is_missing.loc[:, ~is_needed].any(axis=1).sum())
         self.sizes += np.bincount(labels[labels >= 0], minlength=len(self.sizes))
         self.missing.update({str(name): int(count) for name, count in is_missing.sum().items()})
@@ -59,8 +60,10 @@ class Tally:
         if n_background:
             rows += f", {n_background:,} unlabelled as background"
         lines = [rows]
-        if self.takes_gaps and self.n_incomplete:
-            lines.append(f"Rows with missing values, judged by the rest: {self.n_incomplete:,}")
+        if self.takes_gaps and (n_partial := self.n_incomplete - self.n_empty):
+            lines.append(f"Rows with missing values, judged by the rest: {n_partial:,}")
+        if self.takes_gaps and self.n_empty:
+            lines.append(f"Rows with no values, put in the largest cluster: {self.n_empty:,}")
         if self.n_unweighed:
             lines.append(f"Rows without a weight, left out of the fit: {self.n_unweighed:,}")
         if table.source.rows_above > 1:
