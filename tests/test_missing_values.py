@@ -97,6 +97,14 @@ def test_a_model_of_whole_rows_is_less_sure_the_less_it_is_told():
         assert model.predict(np.full((1, 5), np.nan)) == shares.argmax()
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_column_that_is_constant_in_one_group():
+    X, truth, _ = groups()
+    X[truth == 0, 4] = 0.1
+    X[:, 0] = holed(X[:, 0], 0.1)
+    assert adjusted_rand_score(truth, PDFCluster().fit_predict(X)) > 0.9
+
+
 def test_masked_values_are_missing():
     X = groups(300)[0]
     model, is_gap = PDFCluster().fit(X), np.isnan(holed(X))

@@ -25,6 +25,7 @@ from labelled import draw_part, read_suite, read_tables, steadiness
 from scoring import score, show
 from simulated import HARD, SHAPES, independent_tables, latent_classes, small_clear_groups, unimodal
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from pdfclust import PDFCluster
 from pdfclust.cluster.default import ties
@@ -54,7 +55,7 @@ RULES_OFF = {
     "One jitter for twin columns": replaced("ties._TWIN_LEVELS", 10**9),
     "Uneven steps make atoms": replaced("ties._UNEVEN_STEP", np.inf),
     "Repeats of a few rows count": replaced("sample.FEW_ROWS", 0),
-    "Repeats that chance would give count": replaced("sample._CHANCE_SLACK", 0),
+    "Repeats that chance would give count": replaced("sample._CHANCE_SLACK", 0.0),
     "Blurring a category that a number decides": replaced("categories._REDUNDANT", np.inf),
     "Latent classes": retuned(class_separation=1e6),
     "Spreading heavy rows": replaced("ties._ATOM_WEIGHT", 10**9),
@@ -184,7 +185,7 @@ def main() -> None:
             for name in changes_asked(args)
             for worker in range(n_workers)
         ]
-        runs = pd.DataFrame([row for job in jobs for row in job.result()])
+        runs = pd.DataFrame([row for job in tqdm(jobs) for row in job.result()])
     show(runs.pivot_table("ARI", "change", "column", sort=False))
     if args.details:
         runs.to_csv(args.details, index=False)

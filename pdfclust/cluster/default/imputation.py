@@ -188,7 +188,8 @@ def _split(rows: _Rows, component: Ints, rng: np.random.Generator) -> Ints:
     split = 2 * component
     for own in (np.flatnonzero(component == each) for each in np.unique(component)):
         if len(own) >= 6 * _FEWEST_ROWS:
-            numbers = rows.numbers[own] - rows.numbers[own].mean(axis=0)
+            numbers = rows.numbers[own] - rows.numbers[own[0]]  # a constant becomes exactly 0
+            numbers -= numbers.mean(axis=0)
             numbers /= numbers.std(axis=0).clip(1e-100)
             features = np.c_[numbers, 2 * (is_level[own] - is_level[own].mean(axis=0))]
             leading = rng.normal(size=len(own))
