@@ -79,9 +79,9 @@ def mixed_tables(rng: np.random.Generator, repeats: int) -> None:
     runs = pd.DataFrame(
         {"signal": signal, **mixed_scores(*mixed_table(rng, signal))}
         for signal in ("continuous", "discrete", "both")
-        for _ in range(repeats)
+        for _ in range(max(repeats // 2, 1))  # the peers are slow
     )
-    overlapping = pd.DataFrame(mixed_scores(*latent_classes(rng)) for _ in range(2 * repeats))
+    overlapping = pd.DataFrame(mixed_scores(*latent_classes(rng)) for _ in range(repeats))
     runs = pd.concat([runs, overlapping.assign(signal="overlapping classes")])
     table = runs.groupby("signal", sort=False).mean()
     show(table)
@@ -92,6 +92,6 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--seed", type=int, default=101)
     args = parser.parse_args()
-    warnings.simplefilter("ignore", FutureWarning)
+    warnings.simplefilter("ignore")  # the peers warn about convergence
     for part in (one_cluster_rates, independent_columns, olive_oils, rare_groups, mixed_tables):
         part(np.random.default_rng(args.seed), args.repeats)

@@ -81,8 +81,8 @@ def latent_classes(frame: pd.DataFrame) -> np.ndarray:
     """The best by BIC of 1 to 8 classes, with numbers in quartiles and gaps left as they are."""
     codes = frame.apply(lambda column: pd.factorize(in_few_levels(column))[0])
     codes = codes.where(codes >= 0).to_numpy(float)
-    quiet = {"verbose": 0, "progress_bar": 0, "random_state": 0}
-    fits = [StepMix(k, measurement="categorical_nan", n_init=3, **quiet) for k in range(1, 9)]
+    settings = {"abs_tol": 1e-4, "verbose": 0, "progress_bar": 0, "random_state": 0}
+    fits = [StepMix(k, measurement="categorical_nan", n_init=3, **settings) for k in range(1, 9)]
     return min(fits, key=lambda model: model.fit(codes).bic(codes)).predict(codes)
 
 
@@ -101,11 +101,11 @@ def prototypes(frame: pd.DataFrame, k: int) -> np.ndarray:
     numbers = frame.loc[:, [is_number(column) for _, column in frame.items()]]
     codes = frame.drop(columns=numbers.columns).apply(lambda column: pd.factorize(column)[0])
     if numbers.empty:
-        return KModes(k, n_init=5, random_state=0).fit_predict(codes)
+        return KModes(k, n_init=3, random_state=0).fit_predict(codes)
     if codes.empty:
         return k_means(scale(numbers), k)
     categorical = list(range(numbers.shape[1], frame.shape[1]))
-    model = KPrototypes(k, n_init=5, random_state=0)
+    model = KPrototypes(k, n_init=3, random_state=0)
     return model.fit_predict(np.c_[scale(numbers), codes], categorical=categorical)
 
 
