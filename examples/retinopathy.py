@@ -106,7 +106,7 @@ def main() -> None:
         "Jittered vine": (DensityClassifier(VineKDE(), BINARY + COUNTS), "#0072B2", "-"),
         "Li-Racine": (LiRacine(), "#D55E00", "--"),
         "Logistic regression": (
-            make_pipeline(StandardScaler(), LogisticRegression(C=1e4, max_iter=5000)),
+            make_pipeline(StandardScaler(), LogisticRegression(alpha=1e-4, max_iter=5000)),
             "#009E73",
             ":",
         ),
