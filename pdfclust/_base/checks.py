@@ -42,6 +42,11 @@ def _forget_fit(estimator: Any) -> None:
         delattr(estimator, name)
 
 
+def takes_gaps(estimator: Any) -> bool:
+    """Whether the estimator accepts missing values."""
+    return bool(get_tags(estimator).input_tags.allow_nan)
+
+
 def check_table(
     X: Any,
     discrete_features: DiscreteFeatures = None,

@@ -37,6 +37,11 @@ class Column:
         return int(self.name) if self.is_numbered else self.name
 
     @property
+    def n_levels(self) -> int:
+        """Of a category or a boolean."""
+        return len(self.levels or (0, 1))
+
+    @property
     def is_discrete(self) -> bool:
         return self.kind != "continuous"
 

@@ -10,7 +10,7 @@ from .._base.kdtree import build_tree, nearest
 from .._base.threads import run_chunks
 from .completion import add_up
 from .landscape import ON_POINT, Landscape
-from .summits import falling_order
+from .sweep import falling_order
 
 # A point is background below this share of its cluster's median density: 5% of a normal in 2-D.
 _BACKGROUND_SHARE = 0.1

@@ -236,18 +236,20 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         angles = find_angles(self.geographic, self.periodic, self.columns_)
         metric = settle_metric(self.metric, values)
         self._geometry = fit_geometry(values, weights, self.columns_, metric, angles)
+        lifted = self._geometry.lift(values, self.columns_)
         try:
-            return self._fit_rows(values, weights, metric, self.bandwidth_scale)
+            return self._fit_rows(values, lifted, weights, metric, self.bandwidth_scale)
         except TooFewModes:
             has_room = 2 * (self.n_clusters or 0) <= len(self._held)
             may_narrow = has_room and self.recipe != "published" and self.bandwidth_scale is None
             for scale in _NARROWER_SCALES if may_narrow else ():
                 with suppress(TooFewModes):
-                    return self._fit_rows(values, weights, metric, scale)
+                    return self._fit_rows(values, lifted, weights, metric, scale)
             raise
 
-    def _fit_rows(self, values: Any, weights: Floats, metric: str, scale: float | None) -> Self:
-        lifted = self._geometry.lift(values, self.columns_)
+    def _fit_rows(
+        self, values: Any, lifted: Floats, weights: Floats, metric: str, scale: float | None
+    ) -> Self:
         landscape = self._run_recipe(lifted, weights, metric, scale)
         located = allocation.locate(landscape, lifted, self.n_jobs)
         if located.has_gaps.any():

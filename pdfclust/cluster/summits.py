@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._base.arrays import Floats, Ints
 from .landscape import Landscape
-from .sweep import flood
+from .sweep import falling_order, flood
 
 
 class Summits(NamedTuple):
@@ -29,11 +29,6 @@ class Summits(NamedTuple):
         shape = len(self.point), n_columns
         entries = sparse.csr_array((self.value, (self.summit, self.column)), shape)
         return entries[np.searchsorted(self.point, points)].toarray()
-
-
-def falling_order(height: Floats) -> Ints:
-    """The points from the highest down; their own order breaks ties."""
-    return np.argsort(-height.round(9), kind="stable")
 
 
 def rows_at_home(landscape: Landscape, point_of_row: Ints) -> Ints:

@@ -30,6 +30,11 @@ class Merges(NamedTuple):
     birth: Floats  # (vertices,) for a seed, the level at which its mode appears
 
 
+def falling_order(height: Floats) -> Ints:
+    """The points from the highest down; their own order breaks ties."""
+    return np.argsort(-height.round(9), kind="stable")
+
+
 def spanning_forest(n_vertices: int, first: Ints, second: Ints, level: Floats) -> Forest:
     """Keep the edges of a maximum spanning forest (Kruskal): they hold all the level sets."""
     first, second = plain(first, np.int64), plain(second, np.int64)

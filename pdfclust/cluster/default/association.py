@@ -9,10 +9,11 @@ from ..._base.arrays import Bools, Floats, Ints
 from ..._base.columns import Column
 from ..._base.compiled import jit, plain
 from ..._base.threads import run_chunks
+from ..._base.weights import effective_size
 from ..mixture import one_hot
 
-#: The tests see at most this many points.
-TESTED_POINTS = 4000
+# The tests see at most this many points.
+_TESTED_POINTS = 4000
 #: Bins of equal count per numeric column.
 BINS = 5
 # Levels with fewer observations or a smaller share than this, or beyond the commonest few, are
@@ -36,13 +37,19 @@ class Association(NamedTuple):
 
 def check_levels(columns: tuple[Column, ...]) -> None:
     """Refuse categories so many that testing every pair of them would take minutes."""
-    sizes = [min(len(c.levels or (0, 1)), MOST_LEVELS) for c in columns if c.is_unordered]
+    sizes = [min(c.n_levels, MOST_LEVELS) for c in columns if c.is_unordered]
     if len(sizes) > _MOST_CATEGORIES or sum(sizes) > _MOST_LEVELS_IN_ALL:
         raise ValueError(
             f"{len(sizes):,} categorical columns with {sum(sizes):,} levels are past the limit of "
             f"{_MOST_CATEGORIES:,} columns and {_MOST_LEVELS_IN_ALL:,} levels, counting at most "
             f"{MOST_LEVELS} in each. Leave some out, or pass indicators as a sparse matrix."
         )
+
+
+def pick_tested(mass: Floats, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """The points that a test sees, and the observations that each is worth."""
+    some = rng.permutation(len(mass))[:_TESTED_POINTS]
+    return some, mass[some] / mass[some].sum() * effective_size(mass[some])
 
 
 def bin_numbers(numbers: Floats) -> tuple[Ints, Ints]:

@@ -8,9 +8,8 @@ eigenvectors of the two-way tables' residuals score its levels, as in correspond
 import numpy as np
 
 from ..._base.arrays import Floats
-from ..._base.weights import effective_size
 from ..space import Space
-from .association import BINS, TESTED_POINTS, Association, measure_association
+from .association import BINS, Association, measure_association, pick_tested
 from .ordering import Standard
 from .sample import Sample
 
@@ -23,9 +22,7 @@ def score_categories(
     space: Space, standard: Standard, sample: Sample, numbers: Floats, rng: np.random.Generator
 ) -> tuple[Space, Floats]:
     """The space with its levels' scores, and how far one category can move a row on each."""
-    some = rng.permutation(len(sample.mass))[:TESTED_POINTS]
-    mass = sample.mass[some]
-    counts = mass / mass.sum() * effective_size(mass)
+    some, counts = pick_tested(sample.mass, rng)
     association = measure_association(numbers[some], standard.ranks(sample.values[some]), counts)
     n_numeric = len(space.numeric)
     axes = _leading_axes(association, n_numeric, counts.sum())

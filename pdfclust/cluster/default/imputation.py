@@ -13,7 +13,7 @@ import numpy as np
 from ..._base.arrays import Bools, Floats, Ints
 from ..._base.kdtree import build_tree, nearest
 from ..._base.progress import progress
-from ..mixture import Mixture, fit_mixture
+from ..mixture import Mixture, fit_mixture, one_hot
 from .association import pool_levels
 from .constants import Tuning
 from .jitter import Jitter
@@ -183,8 +183,7 @@ def _pick(odds: Floats, rng: np.random.Generator) -> Ints:
 
 def _split(rows: _Rows, component: Ints, rng: np.random.Generator) -> Ints:
     """Halve each large component, across the direction that looks most like two groups."""
-    is_level = np.zeros((len(component), rows.cells.max(initial=0) + 1), np.float32)
-    is_level[np.arange(len(component))[:, None], rows.cells] = 1
+    is_level = one_hot(rows.cells, int(rows.cells.max(initial=0)) + 1).astype(np.float32).toarray()
     split = 2 * component
     for own in (np.flatnonzero(component == each) for each in np.unique(component)):
         if len(own) >= 6 * _FEWEST_ROWS:

@@ -12,8 +12,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from ..._base.arrays import Bools, Floats, Ints
-from ..._base.weights import effective_size
-from .association import TESTED_POINTS, bin_numbers, indicators, pool_levels
+from .association import bin_numbers, indicators, pick_tested, pool_levels
 from .cloud import Cloud
 from .constants import Tuning
 from .fragments import renumber
@@ -66,8 +65,7 @@ def split_by_categories(
     if is_category.sum() < 2:
         return leaf, hierarchy
     rng = np.random.default_rng(0)
-    some = rng.permutation(len(vertex))[:TESTED_POINTS]
-    count = cloud.mass[some] / cloud.mass[some].sum() * effective_size(cloud.mass[some])
+    some, count = pick_tested(cloud.mass, rng)
     table = _Table(
         indicators(cells[some], widths).toarray(), count, np.cumsum(widths) - widths, is_category
     )
@@ -81,7 +79,7 @@ def split_by_categories(
 
     own_cells = cells[np.unique(vertex, return_index=True)[1]]
     latent = classes.log_joint(indicators(own_cells, widths)).round(9).argmax(axis=1)
-    bar = tuning.class_separation * (1 if len(classes.share) == 2 else 2)
+    bar = _bar(len(classes.share), tuning)
     margin = np.log(_separations(largest, classes).clip(bar) / bar)
     return _divide(leaf, hierarchy, np.where(is_inside, latent, -1), margin)
 
@@ -123,12 +121,15 @@ def _find_classes(
         if gain - earlier_gain < _PARAMETER_COST * n_parameters:
             break
         earlier_gain = gain
-        # Any association can be cut finer, so all but the first split must be twice as clear.
-        bar = tuning.class_separation * (1 if n_classes == 2 else 2)
         separation = _separations(table, classes)[np.triu_indices(n_classes, 1)].min()
-        if separation >= bar and gain > least_gain:
+        if separation >= _bar(n_classes, tuning) and gain > least_gain:
             found = classes
     return found
+
+
+def _bar(n_classes: int, tuning: Tuning) -> float:
+    """Any association can be cut finer, so all but the first split must be twice as clear."""
+    return tuning.class_separation * (1 if n_classes == 2 else 2)
 
 
 def _fit(table: _Table, membership: Floats) -> _Classes:

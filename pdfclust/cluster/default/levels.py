@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._base.arrays import Floats, Ints
 from ..landscape import Modes
-from ..sweep import Forest, Merges, find_merges
+from ..sweep import Forest, Merges, falling_order, find_merges
 from .hierarchy import Hierarchy, first_crossings
 
 # In log density: keeps a meeting strictly below what it joins.
@@ -24,7 +24,7 @@ def build_tree_of_modes(
     come weakest first, so flooding from the k strongest modes undoes the k - 1 strongest merges.
     """
     n_vertices = len(height)
-    falling = np.argsort(-height.round(9), kind="stable")
+    falling = falling_order(height)
     rank = np.argsort(falling)
     top_rank = np.full(hierarchy.n_leaves, n_vertices)  # stays so for a leaf with no vertex
     np.minimum.at(top_rank, leaf, rank)

@@ -82,7 +82,7 @@ def standardise(
     level_shares = []
     for position in categorical:
         codes = _codes(values[:, position])
-        n_levels = len(columns[position].levels or (0, 1))
+        n_levels = columns[position].n_levels
         level_shares.append(plain(np.bincount(codes, shares, n_levels + 1)))
         trait += np.sqrt(level_shares[-1])[codes] + (codes == 0)
     fingerprint = np.zeros(len(numbers.numeric))
@@ -93,6 +93,11 @@ def standardise(
     if len(categorical):
         space, rank = _rank_levels(space, values, categorical, level_shares, shares * np.sin(trait))
     return Standard(space, rank, shape[space.numeric], geometry, n_columns)
+
+
+def members_of_shapes(shape: Ints) -> list[Ints]:
+    """The positions that share each shape; -1 is none."""
+    return [np.flatnonzero(shape == each) for each in np.unique(shape[shape >= 0])]
 
 
 def order_on_curve(
@@ -125,8 +130,8 @@ def _scale_numbers(
             centre[position] = middle
             scale[position] = high / 4 - low / 4 if high > low else most / 4 - least / 4
     numeric = np.flatnonzero(scale)
-    for each in np.unique(shape[shape >= 0]):
-        scale[shape == each] = scale[shape == each].max()
+    for own in members_of_shapes(shape):
+        scale[own] = scale[own].max()
     return Space.of_numbers(numeric, centre[numeric], scale[numeric])
 
 

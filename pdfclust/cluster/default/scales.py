@@ -6,6 +6,7 @@ from ..._base.arrays import Bools, Floats, Ints
 from ..._base.compiled import plain
 from ..space import Space
 from .constants import Tuning
+from .ordering import members_of_shapes
 
 # A stretch is empty if it is this many times the span of this many values on either side.
 # Chance does that about once in a million gaps.
@@ -78,7 +79,7 @@ def measure_ranges(features: Floats, n_in_tail: Ints, shape: Ints) -> tuple[Floa
         n_stretches = 1 + is_empty.sum(axis=1)
         occupied = (1 - empty_share).clip(1e-6) / n_stretches ** (4 * empty_share - 2).clip(0, 1)
     length = np.where(length > 0, length, np.ptp(features, axis=0))
-    for own in (np.flatnonzero(shape == each) for each in np.unique(shape[shape >= 0])):
+    for own in members_of_shapes(shape):
         widest = own[np.argmax(length[own] * occupied[own])]
         length[own], occupied[own] = length[widest], occupied[widest]
     return np.where(length > 0, length, 1.0), occupied

@@ -14,6 +14,7 @@ from .constants import Tuning
 from .fragments import find_fragments, renumber
 from .graph import Neighbours, find_neighbours, link_all, link_neighbours
 from .merging import merge_fragments
+from .ordering import members_of_shapes
 from .strength import is_blurred
 from .terrain import Terrain
 from .walks import STRAY
@@ -92,7 +93,7 @@ def _covariance_within(found: _Round, shape: Ints, tuning: Tuning) -> Floats:
     lengths = np.sqrt(np.einsum("ij,ij->i", residuals, residuals)).clip(1e-150)
     residuals *= np.minimum(STRAY * np.median(lengths) / lengths, 1)[:, None]
     covariance = residuals.T @ residuals
-    for own in (np.flatnonzero(shape == each) for each in np.unique(shape[shape >= 0])):
+    for own in members_of_shapes(shape):
         along_surface = covariance[own, own].sum() / max(len(own) - 1, 1)
         covariance[own] = covariance[:, own] = 0
         covariance[own, own] = along_surface

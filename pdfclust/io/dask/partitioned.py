@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..._base.angles import find_angles
 from ..._base.arrays import Ints
-from ..._base.checks import check_number, check_table
+from ..._base.checks import check_number, check_table, takes_gaps
 from ..._base.columns import describe_columns
 from ..._base.lookup import find_columns
 from ..._base.seeds import as_generator
@@ -161,12 +160,11 @@ def _sample_partition(
     if isinstance(weights, _WeightColumn):
         label = rows.columns[weights.position]
         rows, weights = rows.drop(columns=label), rows[label]
-    takes_gaps = get_tags(model).input_tags.allow_nan
     try:
         counts = check_weights(weights, len(rows), is_part=True)
         if len(rows):  # rows outside the sample would otherwise fail only when they are labelled
             values, columns, _ = check_table(
-                rows, model.discrete_features, allow_missing=takes_gaps
+                rows, model.discrete_features, allow_missing=takes_gaps(model)
             )
             find_angles(model.geographic, model.periodic, columns).check_degrees(values, columns)
     except ValueError as error:

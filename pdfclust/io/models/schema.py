@@ -225,7 +225,7 @@ def check_completion(landscape: Landscape, columns: tuple[Column, ...]) -> None:
 
 
 def _count_levels(space: Space, columns: tuple[Column, ...]) -> list[int]:
-    return [len(columns[position].levels or (0, 1)) for position in space.categorical]
+    return [columns[position].n_levels for position in space.categorical]
 
 
 def check_density(kernel: str, weights: np.ndarray, rtol: float) -> None:

@@ -8,10 +8,10 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.utils import get_tags
 lazy from sklearn.metrics import adjusted_rand_score
 
 from ..._base.arrays import Bools, Floats, Ints
+from ..._base.checks import takes_gaps
 from ..._base.columns import Column
 from ..._base.lookup import find_columns
 from ..._base.progress import progress
@@ -97,7 +97,7 @@ def cluster_file(
     chunks = list(opened.chunks)
     whole = Chunk.join(chunks)
     frame, kinds, left_out = select_columns(
-        opened, whole, roles.types, roles.chosen, roles.aside, _takes_gaps(fitted)
+        opened, whole, roles.types, roles.chosen, roles.aside, takes_gaps(fitted)
     )
     if weight is not None:
         frame[weight] = read_weights(whole, weight, opened.spelling_of(weight))
@@ -217,12 +217,8 @@ def _check_measure(name: str, given: str | None, fitted: str | None) -> None:
         )
 
 
-def _takes_gaps(model: PDFCluster) -> bool:
-    return bool(get_tags(model).input_tags.allow_nan)
-
-
 def _can_be_labelled(model: PDFCluster, frame: pd.DataFrame) -> Bools:
-    return frame.notna().all(axis=1).to_numpy() | _takes_gaps(model)
+    return frame.notna().all(axis=1).to_numpy() | takes_gaps(model)
 
 
 def _label(model: PDFCluster, frame: pd.DataFrame) -> tuple[Ints, Floats]:

@@ -8,9 +8,9 @@ from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import get_tags
 
 from ..._base.arrays import Ints
+from ..._base.checks import takes_gaps
 from ..._base.columns import Column
 from ...cluster.estimator import PDFCluster
 from .header import is_number
@@ -29,7 +29,7 @@ class Tally:
         self.columns = {column.name: column for column in model.columns_}
         self.wrapping = _wrapping(model)
         self.sizes = np.zeros(model.n_clusters_, np.int64)
-        self.takes_gaps = get_tags(model).input_tags.allow_nan
+        self.takes_gaps = takes_gaps(model)
         self.n_rows = self.n_incomplete = self.n_empty = self.n_unweighed = 0
         self.missing: Counter[str] = Counter()
         self.unseen: Counter[str] = Counter()
