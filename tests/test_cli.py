@@ -313,7 +313,8 @@ def test_earlier_labels_are_kept_and_not_clustered_on(expected):
 
 def test_predict_reads_every_chunk_as_the_model_says(monkeypatch):
     monkeypatch.setattr("pdfclust.io.tables.table._CHUNK_CELLS", 1)
-    monkeypatch.setattr("pdfclust.io.tables.columnar._BATCH_ROWS", 10)
+    monkeypatch.setattr("pdfclust.io.tables.columnar._BATCH_CELLS", 1)
+    monkeypatch.setattr("pdfclust.io.tables.columnar._FEWEST_ROWS", 10)
     monkeypatch.setattr("pdfclust.io.tables.footer._TAIL_ROWS", 10)
     frame = FRAME.assign(zip=np.array(["01", "1", "x"])[GROUP]).sort_values("zip")
     frame.to_csv("in.csv", index=False)

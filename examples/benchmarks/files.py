@@ -8,7 +8,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
+from itertools import product
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 import pandas as pd
@@ -16,6 +19,10 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 from scoring import show
+
+from pdfclust.io import TableFile
+from pdfclust.io.tables.features import select_columns
+from pdfclust.io.tables.source import Chunk
 
 COMMAND = [sys.executable, "-m", "pdfclust.cli"]
 ROWS_AT_A_TIME = 100_000
@@ -65,6 +72,37 @@ def against_pandas(folder: Path, n_rows: int, repeats: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns).set_index("table")
 
 
+def read_columns(path: Path) -> pd.DataFrame:
+    """What the command does before it fits: read the cells, judge each column, and parse it."""
+    table = TableFile(path).open()
+    return select_columns(table, Chunk.join(list(table.chunks)), {}, [], {}, True).frame
+
+
+def reading(folder: Path, n_rows: int) -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    mixed = {
+        "amount": rng.normal(size=n_rows),
+        "count": rng.poisson(5, n_rows),
+        "region": rng.choice(["north", "south", "east"], n_rows),
+        "plan": pd.Categorical(rng.choice(["free", "paid"], n_rows)),
+    }
+    frames = {
+        "numbers": pd.DataFrame(rng.normal(size=(n_rows, 5)).round(4)).add_prefix("x"),
+        "wide": pd.DataFrame(rng.normal(size=(n_rows // 200, 1000)).round(4)).add_prefix("x"),
+        "mixed": pd.DataFrame(mixed),
+    }
+    rows = []
+    for (name, frame), suffix in product(frames.items(), ("csv", "parquet")):
+        path = folder / f"read.{suffix}"
+        getattr(frame, f"to_{suffix}")(path, index=False)
+        readers = getattr(pd, f"read_{suffix}"), read_columns
+        theirs, ours = (min(repeat(partial(read, path), number=1)) for read in readers)
+        label = f"{len(frame):,} x {frame.shape[1]}, {name}, {suffix}"
+        rows.append((label, theirs, ours, ours / theirs))
+    columns = ["table", "pandas reads (s)", "pdfclust reads and infers (s)", "ratio"]
+    return pd.DataFrame(rows, columns=columns).set_index("table")
+
+
 def predict_memory(folder: Path, model: Path, sizes: tuple[int, ...]) -> pd.DataFrame:
     rows, per_megabyte = [], 2**20 if sys.platform == "darwin" else 2**10
     for suffix in ("csv", "parquet"):
@@ -90,6 +128,7 @@ def main() -> None:
         folder, model = Path(name), Path(name) / "model"
         table = write_table(folder / "rows.csv", n_rows)
         seconds("cluster", table, "-o", folder / "labels.csv", "--save", model)  # compiles, too
+        show(reading(folder, n_rows))
         show(against_pandas(folder, n_rows, repeats=1 if quick else 2))
         show(predict_memory(folder, model, (n_rows, 10 * n_rows)))
 

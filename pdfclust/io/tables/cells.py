@@ -80,7 +80,18 @@ class Spelling(NamedTuple):
             values = self._with_points(self._ungrouped(values))
             parsed = pc.if_else(matches(values, NUMBER), values, None).cast(pa.float64())
         numbers = parsed.to_numpy(zero_copy_only=False)
-        return np.where(np.isfinite(numbers), numbers, np.nan)
+        is_finite = np.isfinite(numbers)
+        return numbers if is_finite.all() else np.where(is_finite, numbers, np.nan)
+
+    def bare_numbers(self, cells: pa.Array) -> Floats | None:
+        """The numbers, if every cell is a finite one and nothing else; else None."""
+        if self.missing is not None:
+            return None
+        try:
+            numbers = self._with_points(cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            return None
+        return numbers if np.isfinite(numbers).all() else None
 
     def _with_points(self, values: pa.Array) -> pa.Array:
         if self.decimal == "." or not is_text(values.type):

@@ -17,7 +17,7 @@ from .source import Source
 from .typed import is_text
 
 ARROW_SUFFIXES = (".arrow", ".feather", ".ipc")
-_BATCH_ROWS, _BUFFER_BYTES = 8192, 2**20
+_BATCH_CELLS, _FEWEST_ROWS, _BUFFER_BYTES = 400_000, 8192, 2**20
 
 
 class _Part:
@@ -53,7 +53,7 @@ class _Part:
                 yield from map(file.get_batch, range(file.num_record_batches))
         else:
             with ParquetFile(self.path, pre_buffer=False, buffer_size=_BUFFER_BYTES) as file:
-                yield from file.iter_batches(_BATCH_ROWS)
+                yield from file.iter_batches(max(_BATCH_CELLS // len(self.schema), _FEWEST_ROWS))
 
     def batches_as(self, schema: pa.Schema) -> Iterator[list[pa.Array]]:
         n_read = 0
@@ -146,4 +146,4 @@ def _plain_type(kind: pa.DataType) -> pa.DataType:
 def _decoded(column: pa.Array, kind: pa.DataType) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         return column.dictionary.cast(kind).take(column.indices)
-    return column.cast(kind)
+    return column if column.type == kind else column.cast(kind)

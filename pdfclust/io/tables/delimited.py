@@ -26,6 +26,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _MOST_CHAOS = 0.2
 # Holds the first rows of any but the widest tables, and is the longest row that Arrow takes.
 _BLOCK_BYTES = 2**20
+# In a wide table the blocks grow, as each column of each has a fixed cost.
+_BYTES_PER_COLUMN = 2**13
 
 
 class _Dialect(NamedTuple):
@@ -162,7 +164,7 @@ class _Pass:
         names = column_names(self.header.cells)
         read = pa.csv.ReadOptions(
             use_threads=False,  # or a bad row has no number
-            block_size=_BLOCK_BYTES,
+            block_size=max(_BLOCK_BYTES, min(_BYTES_PER_COLUMN * len(names), 16 * _BLOCK_BYTES)),
             skip_rows=self.lines_above,
             column_names=names,
             encoding=self.dialect.encoding,

@@ -11,11 +11,15 @@ import pyarrow as pa
 from ..._base.arrays import Floats
 from ..._base.columns import Column, Kind
 from ..._base.lookup import plain_spelling
+from ..._base.threads import run_chunks
 from .cells import Spelling, truth_values
 from .inference import Verdict, infer
 from .source import Chunk
 from .table import OpenTable
 from .typed import as_text, measure_of
+
+# A rough count of arithmetic steps.
+_COST_PER_CELL = 100
 
 
 class Selection(NamedTuple):
@@ -24,6 +28,11 @@ class Selection(NamedTuple):
     frame: pd.DataFrame  # with NaN where a value is missing
     kinds: dict[str, Any]  # as `discrete_features` takes them
     left_out: dict[str, str]
+
+
+class _Read(NamedTuple):
+    kind: str | list[str]
+    values: Floats | pd.Categorical
 
 
 def select_columns(
@@ -36,28 +45,19 @@ def select_columns(
 ) -> Selection:
     """Read every column that is not `left_out`, unless it looks unfit and was not asked for."""
     values, kinds, left_out = {}, {}, dict(left_out)
-    for name in [name for name in table.names if name not in left_out]:
-        spelling = table.spelling_of(name)
-        stored = table.source.categories.get(name)
-        wanted = declared.get(name)
-        if isinstance(stored, list) and wanted in (None, "ordered"):
-            wanted = stored
-        if wanted is None:
-            verdict = infer(name, chunk.column(name), spelling, stored, takes_gaps)
-        elif isinstance(wanted, str) and wanted not in get_args(Kind):
-            raise ValueError(f"The type {wanted!r} is not one of {', '.join(get_args(Kind))}.")
+    names = [name for name in table.names if name not in left_out]
+    found: dict[str, _Read | str] = {}
+
+    def work(start: int, stop: int) -> None:
+        for name in names[start:stop]:
+            found[name] = _read(table, chunk, name, declared.get(name), name in chosen, takes_gaps)
+
+    run_chunks(work, len(names), _COST_PER_CELL * len(chunk.cells), None, "Reading columns")
+    for name in names:
+        if isinstance(read := found[name], str):
+            left_out[name] = read
         else:
-            verdict = Verdict(wanted if isinstance(wanted, str) else "ordered")
-        if verdict.objection and name not in chosen:
-            left_out[name] = verdict.objection
-            continue
-        levels = None if wanted is None or isinstance(wanted, str) else tuple(wanted)
-        kinds[name] = verdict.kind if levels is None else list(levels)
-        column = Column(name, verdict.kind, levels)  # type: ignore[arg-type]
-        if wanted == "integer":
-            _parse(chunk, name, spelling, lambda cells: _whole(table.spelling, cells), "whole")
-        is_read = verdict.numbers is not None
-        values[name] = verdict.numbers if is_read else read_column(chunk, column, spelling)
+            kinds[name], values[name] = read
     if not values:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:10])
         raise ValueError(
@@ -65,6 +65,37 @@ def select_columns(
             "--delimiter."
         )
     return Selection(pd.DataFrame(values, copy=False), kinds, left_out)
+
+
+def _read(
+    table: OpenTable,
+    chunk: Chunk,
+    name: str,
+    wanted: str | Sequence[str] | None,
+    is_chosen: bool,
+    takes_gaps: bool,
+) -> _Read | str:
+    """One column, or the reason to leave it out."""
+    spelling = table.spelling_of(name)
+    stored = table.source.categories.get(name)
+    if isinstance(stored, list) and wanted in (None, "ordered"):
+        wanted = stored
+    if wanted is None:
+        verdict = infer(name, chunk.column(name), spelling, stored, takes_gaps)
+    elif isinstance(wanted, str) and wanted not in get_args(Kind):
+        raise ValueError(f"The type {wanted!r} is not one of {', '.join(get_args(Kind))}.")
+    else:
+        verdict = Verdict(wanted if isinstance(wanted, str) else "ordered")
+    if verdict.objection and not is_chosen:
+        return verdict.objection
+    levels = None if wanted is None or isinstance(wanted, str) else tuple(wanted)
+    kind = verdict.kind if levels is None else list(levels)
+    if verdict.numbers is not None:
+        return _Read(kind, verdict.numbers)
+    if wanted == "integer":
+        _parse(chunk, name, spelling, lambda cells: _whole(table.spelling, cells), "whole")
+    column = Column(name, verdict.kind, levels)  # type: ignore[arg-type]
+    return _Read(kind, read_column(chunk, column, spelling))
 
 
 def read_column(chunk: Chunk, column: Column, spelling: Spelling) -> Floats | pd.Categorical:
@@ -107,8 +138,9 @@ def _read_levels(chunk: Chunk, column: Column, spelling: Spelling) -> pd.Categor
             written = as_text(pa.array(levels).cast(cells.type)).to_pylist()
             level_of |= dict(zip(written, levels, strict=True))
     spelling = spelling._replace(missing=[m for m in spelling.markers if m not in level_of])
-    coded = spelling.text(cells).dictionary_encode()
-    merged, keys = pd.factorize(pd.Index(map(plain_spelling, coded.dictionary.to_pylist())))
+    coded = as_text(cells).dictionary_encode()
+    spelt = [text and plain_spelling(text) for text in spelling.text(coded.dictionary).to_pylist()]
+    merged, keys = pd.factorize(pd.Index(spelt, dtype=object))
     codes, texts = np.append(merged, -1)[coded.indices.fill_null(-1).to_numpy()], list(keys)
     if column.kind == "ordered" and (unknown := [text for text in texts if text not in level_of]):
         row = chunk.first_row + np.argmax(codes == texts.index(unknown[0]))

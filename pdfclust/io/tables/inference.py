@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from ..._base.arrays import Floats
 from .cells import Spelling, matches
-from .typed import is_plain_number, is_text, measure_of
+from .typed import as_text, is_plain_number, is_text, measure_of
 
 # Cells, evenly spread over a column, that tell numbers from text.
 _PROBED_CELLS = 5000
@@ -64,6 +64,24 @@ def infer(
     takes_gaps: bool = True,
 ) -> Verdict:
     """Judge a whole column. `category` is its kind, if the file stores it as one."""
+    verdict = _judge_plain(cells, spelling) if category is None else None
+    verdict = verdict or _judge(cells, spelling, category, takes_gaps)
+    if verdict.objection != "empty" and _IDENTIFIER_NAME.search(name):
+        return verdict._replace(objection="an identifier, by its name")
+    return verdict
+
+
+def _judge_plain(cells: pa.Array, spelling: Spelling) -> Verdict | None:
+    """Fractions and nothing else, the commonest column, need no search for gaps or patterns."""
+    if spelling.is_typed:
+        may_be_plain = pa.types.is_floating(cells.type)
+    else:
+        may_be_plain = is_text(cells.type) and _FRACTION.fullmatch(cells[0].as_py() or "")
+    numbers = spelling.bare_numbers(cells) if may_be_plain else None
+    return None if numbers is None else _judge_numbers(numbers, len(numbers), cells.type)
+
+
+def _judge(cells: pa.Array, spelling: Spelling, category: str | None, takes_gaps: bool) -> Verdict:
     values = spelling.values(cells)
     has_levels = category is not None or (spelling.is_typed and is_text(cells.type))
     # Among levels, texts such as "None" and "-" are values.
@@ -81,8 +99,6 @@ def infer(
         if has_levels and verdict.kind != "nominal":
             as_levels = _judge_levels(cells, spelling)
             verdict = verdict if as_levels.objection else as_levels
-    if _IDENTIFIER_NAME.search(name):
-        return verdict._replace(objection="an identifier, by its name")
     most_missing = len(cells) * (_MOST_MISSING if takes_gaps else _MOST_MISSING_DROPPED)
     is_sparse = values.null_count > most_missing
     if is_sparse and verdict.kind == "nominal":
@@ -99,58 +115,57 @@ def _judge_typed(kind: pa.DataType, values: pa.Array, spelling: Spelling) -> Ver
         return Verdict("continuous", None if measure == "durations" else "dates or times")
     if not is_plain_number(kind):
         return Verdict("nominal", "neither numbers nor text")
-    verdict = _judge_numbers(values, spelling)
-    return verdict if pa.types.is_integer(kind) else verdict._replace(kind="continuous")
+    return _judge_numbers(spelling.numbers(values), len(values) - values.null_count, kind)
 
 
 def _judge_text(cells: pa.Array, values: pa.Array, spelling: Spelling) -> Verdict:
     """Text that is mostly numbers counts as numbers, to fail when read."""
     present = values.drop_null()
-    if _FRACTION.fullmatch(present[0].as_py()):  # the commonest case, which needs no patterns
-        verdict = _judge_numbers(values, spelling)
-        if verdict.numbers is not None:
-            return verdict
     probe = pc.unique(present.take(np.arange(0, len(present), len(present) // _PROBED_CELLS + 1)))
     if matches(probe, "(?i:true|false)").all():
         return Verdict("boolean")
     if matches(probe, _DATE_OR_TIME).mean() > 0.5:
         return Verdict("nominal", "dates or times")
     if matches(probe, r"\d+").all() and _are_padded_codes(present):
-        return Verdict("nominal", _text_objection(present, "codes with leading zeros"))
+        levels = pc.unique(present)
+        return Verdict("nominal", _text_objection(levels, len(present), "codes with leading zeros"))
     if (matches(probe, _DRESSED_NUMBER) & ~matches(probe, _ORDINAL)).mean() >= 0.5:
-        return _judge_numbers(values, spelling)
+        return _judge_numbers(spelling.numbers(values), len(present), cells.type)
     return _judge_levels(cells, spelling)
 
 
 def _judge_levels(cells: pa.Array, spelling: Spelling) -> Verdict:
-    present = spelling.text(cells).drop_null()
-    return Verdict("nominal", _text_objection(present, "an identifier or free text"))
+    distinct, counts = pc.value_counts(as_text(cells)).flatten()
+    texts = spelling.text(distinct)
+    n_present = pc.sum(counts.filter(texts.is_valid()), min_count=0).as_py()
+    levels = pc.unique(texts.drop_null())
+    return Verdict("nominal", _text_objection(levels, n_present, "an identifier or free text"))
 
 
 def _are_padded_codes(digits: pa.Array) -> bool:
-    padded_share = matches(digits, r"0\d+").mean()
-    is_one_width = len(pc.unique(pc.utf8_length(digits))) == 1
+    distinct, counts = pc.value_counts(digits).flatten()
+    padded_share = np.average(matches(distinct, r"0\d+"), weights=counts)
+    is_one_width = len(pc.unique(pc.utf8_length(distinct))) == 1
     return bool(padded_share > (0 if is_one_width else _PADDED_SHARE))
 
 
-def _text_objection(present: pa.Array, meaning: str) -> str | None:
-    levels = pc.unique(present)
+def _text_objection(levels: pa.Array, n_present: int, meaning: str) -> str | None:
     if len(levels) == 1:
         return "the same text in every row"
-    if len(levels) > min(_MOST_LEVELS, max(len(present) / 2, 2)):
+    if len(levels) > min(_MOST_LEVELS, max(n_present / 2, 2)):
         return f"{meaning} ({len(levels):,} different values)"
     n_spaces = pc.mean(pc.count_substring(levels, " ")).as_py()
     return "free text" if n_spaces + 1 > _MOST_WORDS else None
 
 
-def _judge_numbers(values: pa.Array, spelling: Spelling) -> Verdict:
-    numbers = spelling.numbers(values)
+def _judge_numbers(numbers: Floats, n_present: int, stored_as: pa.DataType) -> Verdict:
     is_number = ~np.isnan(numbers)
     found = numbers if is_number.all() else numbers[is_number]
-    complete = numbers if len(found) == len(values) - values.null_count else None
+    complete = numbers if len(found) == n_present else None
     if not len(found) or found[0] % 1 or (found != np.rint(found)).any():
         return Verdict("continuous", None, complete)
-    return Verdict("integer", _integer_objection(found), complete)
+    kind = "integer" if is_text(stored_as) or pa.types.is_integer(stored_as) else "continuous"
+    return Verdict(kind, _integer_objection(found), complete)
 
 
 def _integer_objection(numbers: Floats) -> str | None:
