@@ -103,6 +103,18 @@ def test_a_slight_change_of_a_weight_changes_little(model):
     assert_allclose(one, other, atol=0.02 if isinstance(model, VineKDE) else 1e-3)
 
 
+def test_no_count_of_distinct_rows_switches_their_repeats_off():
+    rng = np.random.default_rng(0)
+    sizes = []
+    for n_distinct in range(10, 28):
+        X = rng.normal(size=(n_distinct, 3))
+        model = PDFCluster().fit(X, sample_weight=np.full(n_distinct, 100))
+        sizes.append(len(model._landscape.density.points))
+    assert sizes[0] == 500
+    assert sizes[-1] == 27
+    assert np.abs(np.diff(sizes)).max() < 60
+
+
 def test_a_tiny_weight_is_nearly_none():
     X = generator().normal(size=(400, 2))
     weights = np.where(np.arange(400) < 200, 1, 1e-12)

@@ -54,7 +54,7 @@ RULES_OFF = {
     "Leaving stray ties": replaced("lone_values._INNER_SPIKE_SHARE", 0),
     "One jitter for twin columns": replaced("ties._TWIN_LEVELS", 10**9),
     "Uneven steps make atoms": replaced("ties._UNEVEN_STEP", np.inf),
-    "Repeats of a few rows count": replaced("sample.FEW_ROWS", 0),
+    "Repeats of a few rows count": replaced("sample.fewness", lambda _: 0),
     "Repeats that chance would give count": replaced("sample._CHANCE_SLACK", 0.0),
     "Blurring a category that a number decides": replaced("categories._REDUNDANT", np.inf),
     "Latent classes": retuned(class_separation=1e6),
@@ -185,10 +185,12 @@ def main() -> None:
             for name in changes_asked(args)
             for worker in range(n_workers)
         ]
-        runs = pd.DataFrame([row for job in tqdm(jobs) for row in job.result()])
-    show(runs.pivot_table("ARI", "change", "column", sort=False))
-    if args.details:
-        runs.to_csv(args.details, index=False)
+        rows = []
+        for job in tqdm(jobs):
+            rows += job.result()
+            if args.details:  # at every step, as a full run takes an hour
+                pd.DataFrame(rows).to_csv(args.details, index=False)
+    show(pd.DataFrame(rows).pivot_table("ARI", "change", "column", sort=False))
 
 
 if __name__ == "__main__":

@@ -103,16 +103,14 @@ def _widening(profile: _Profile, support: float) -> tuple[Floats, Floats]:
     chance, reach = np.zeros(len(levels)), np.abs(levels - levels[anchor])
     for lone in np.flatnonzero(is_lone & (reach > 0) & (share >= _SPIKE_SHARE)):
         low, high = sorted((int(lone), anchor))
-        floor = density[low : high + 1].min() * is_joined[low:high].all()
         if has_body and not is_joined[lone if lone < anchor else lone - 1]:
             # No support bridges an empty stretch, beyond which a few rows would be an island.
             depths = np.array([_EDGE, 0.5 - support * (0.5 - _EDGE), 1 - _EDGE])
             ends = quantiles(levels, body_share, depths if lone < anchor else 1 - depths)
             near, reach[lone], far = np.abs(ends - levels[lone])
             chance[lone] = near < _WIDEST_GAP * (far - near)
-        elif has_body and share[anchor] < _SPIKE_SHARE:  # too finely divided to compare counts
-            chance[lone] = 1 - support
         else:
+            floor = density[low : high + 1].min() * is_joined[low:high].all()
             dip = 1 - floor / min(density[lone], density[anchor])
             chance[lone] = (1 - support) * min(dip / _CLEAR_DIP, 1) * (1 - floor / density[lone])
     return chance, reach

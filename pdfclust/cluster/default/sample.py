@@ -10,7 +10,7 @@ from ..._base.kdtree import build_tree, nearest
 from ..._base.rows import DistinctRows
 from ..._base.weights import light_weight
 from .ordering import Standard
-from .ties import FEW_ROWS
+from .ties import fewness
 
 # Up to this many distinct rows all are kept.
 _ALL_KEPT = 5000
@@ -49,12 +49,16 @@ def draw_samples(
     # On a crowded lattice equal rows are separate observations; elsewhere they are weights.
     has_repeats = mass.max() > mass.min() or len(row) * 2 <= total
     middle = row[max(len(row) - _LATTICE_ROWS, 0) // 2 :][:_LATTICE_ROWS]
-    are_few = len(row) <= FEW_ROWS and np.median(mass) >= 2 * len(row)
-    are_all_levels = are_few or not len(standard.shape)
-    on_lattice = has_repeats and (are_all_levels or _is_crowded(standard.unrolled(values[middle])))
+    counted_share = 0.0
+    if has_repeats and (not len(standard.shape) or _is_crowded(standard.unrolled(values[middle]))):
+        counted_share = 1.0
+    elif has_repeats and fewness(len(row)):
+        counted_share = fewness(len(row)) * float(np.clip(np.median(mass) / len(row) - 1, 0, 1))
+    on_lattice = counted_share > 0
     n_observed = float(len(row))
     if on_lattice:
-        n_observed = max(n_observed, total / light_weight(mass), min(total, _FEWEST_ON_LATTICE))
+        n_repeated = max(n_observed, total / light_weight(mass), min(total, _FEWEST_ON_LATTICE))
+        n_observed += counted_share * (n_repeated - n_observed)
     usual = min(_ALL_KEPT * max(n_observed / _GROWTH_FROM, 1) ** 0.5, USUAL_MOST)
     for_smallest = _POINTS_IN_SMALLEST * total / (min_cluster_size or total)
     wanted = min(max(usual, for_smallest), _MOST_POINTS)

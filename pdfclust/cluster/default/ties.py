@@ -18,8 +18,8 @@ _EVEN_COLUMNS = 8
 _TWIN_LEVELS = 6
 # Successive steps of a rounding differ by less than this share.
 _UNEVEN_STEP = 0.06
-#: Up to this many distinct rows, each often repeated, are values in their own right.
-FEW_ROWS = 16
+# Up to this many distinct rows, each often repeated, are values in their own right.
+_FEW_ROWS = 12
 
 
 class Cells(NamedTuple):
@@ -137,6 +137,11 @@ def rounding_gaps(levels: Floats) -> Floats:
     return np.where(gaps > 2.47 * beside, beside, gaps)
 
 
+def fewness(n_distinct: int) -> float:
+    """1 for a few distinct rows, fading to 0 at twice as many."""
+    return float(np.clip(2 - n_distinct / _FEW_ROWS, 0, 1))
+
+
 def _evenness(levels: Floats) -> float:
     """The share of their cells that the values of a table's only column fill.
 
@@ -144,9 +149,9 @@ def _evenness(levels: Floats) -> float:
     are equal, or change smoothly if the column has been transformed.
     """
     changes = np.diff(np.log(np.diff(levels)))
-    if not len(changes) or len(levels) > FEW_ROWS:
+    if not len(changes):
         return 1.0
     roughness = np.median(np.abs(changes))
     if len(changes) > 1:
         roughness = min(roughness, np.median(np.abs(np.diff(changes))) / 3)
-    return float(np.clip(2 - roughness / _UNEVEN_STEP, 0.25, 1))
+    return float(np.clip(2 - fewness(len(levels)) * roughness / _UNEVEN_STEP, 0.25, 1))
