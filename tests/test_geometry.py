@@ -160,6 +160,28 @@ def test_a_narrow_sparse_matrix_is_its_dense_table(kind, form):
     assert_array_equal(model.predict_proba(kind(X)), PDFCluster().fit(X).predict_proba(X))
 
 
+def test_float_noise_in_a_sparse_matrix_is_as_in_its_dense_table():
+    first, second = np.random.default_rng(0).normal(20, 0.4, (2, 2000, 1)).round(1)
+    X = sparse.csr_array(first - second)
+    before = X.copy()
+    assert_array_equal(PDFCluster().fit(X).log_density_, PDFCluster().fit(X.toarray()).log_density_)
+    assert (before != X).nnz == 0
+
+
+def test_a_long_narrow_sparse_matrix_is_never_made_dense():
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=100_000)
+    numbers = sparse.csr_array(rng.normal(size=(100_000, 2)) + 9 * group[:, None])
+    long = sparse.hstack([numbers, sparse.csr_array((100_000, 120))]).tocsr()
+    model = PDFCluster().fit(long[:500].toarray())
+    tracemalloc.start()
+    assert adjusted_rand_score(group, model.predict(long)) > 0.99
+    assert adjusted_rand_score(group, model.fit_predict(long)) > 0.99
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 8 * np.prod(long.shape) / 2
+
+
 def test_a_wide_sparse_matrix_is_never_made_dense():
     counts, truth = documents()
     wide = sparse.hstack([counts, sparse.csr_array((900, 50_000))]).tocsr()

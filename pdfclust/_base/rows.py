@@ -1,5 +1,6 @@
 """Equal rows, found in an order that depends on the values alone."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,9 @@ from numpy.typing import NDArray
 
 from .arrays import Floats, Ints
 from .compiled import plain
+
+# Values handled at a time, where a copy of them all would be too large.
+_BLOCK_VALUES = 1_000_000
 
 
 class DistinctRows(NamedTuple):
@@ -25,6 +29,12 @@ class DistinctRows(NamedTuple):
         """The rows that have any weight, and that weight."""
         kept = slice(None) if self.mass.all() else self.mass > 0
         return self.row[kept], self.mass[kept]
+
+
+def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
+    """Ranges that cover the rows of a table of this width, a few megabytes at a time."""
+    step = max(_BLOCK_VALUES // max(width, 1), 1)
+    return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
 def distinct_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

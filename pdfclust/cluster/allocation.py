@@ -86,7 +86,7 @@ def locate(landscape: Landscape, values: Floats, n_jobs: int | None) -> Located:
         point[start:stop] = found[:, 0]
         remoteness[start:stop] = np.sqrt(squares[:, 0]) / landscape.reach[found[:, 0]]
 
-    run_chunks(work, len(values), _search_cost(landscape.points), n_jobs, "Labelling rows")
+    run_chunks(work, len(values), _search_cost(landscape, values), n_jobs, "Labelling rows")
     return Located(point, remoteness, has_gaps, is_blank)
 
 
@@ -137,7 +137,7 @@ def probabilities(
         result[start:stop] = _put_on_top(sums, labels)
         result[start:stop][placed.is_blank] = shares
 
-    cost = _search_cost(landscape.points) + 2000 + 10 * n_clusters
+    cost = _search_cost(landscape, values) + 2000 + 10 * n_clusters
     run_chunks(work, len(values), cost, n_jobs, "Computing probabilities")
     return result
 
@@ -151,6 +151,7 @@ def _put_on_top(sums: Floats, labels: Ints) -> Floats:
     return sums / sums.sum(axis=1, keepdims=True)
 
 
-def _search_cost(points: Floats) -> float:
+def _search_cost(landscape: Landscape, values: Floats) -> float:
     """Beyond a few columns a search approaches a scan of all the points."""
-    return 500 + points.shape[1] * min(len(points) / 4, 20 * points.shape[1])
+    n_points, n_axes = landscape.points.shape
+    return 500 + 20 * values.shape[1] + n_axes * min(n_points / 4, 20 * n_axes)

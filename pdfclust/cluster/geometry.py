@@ -5,7 +5,7 @@ a row becomes a unit vector. A wide sparse matrix becomes its leading components
 only these *lifted* columns.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
@@ -13,13 +13,13 @@ from scipy import sparse
 from .._base.angles import Angles, on_circle
 from .._base.arrays import Floats, Ints
 from .._base.columns import Column
-from .._base.compiled import plain
+from .._base.dense_view import DenseView
 from .projection import Projection, fit_projection, unit_rows
 
 METRICS = ("auto", "euclidean", "cosine")
 # The Earth's mean radius: under the Euclidean metric, places lie kilometres apart.
 _EARTH_RADIUS = 6371.0088
-# Up to this many columns, a dense table is only about three times the size of its components.
+# Up to this many columns, each keeps its own scale and bend, as in a dense table.
 _MOST_UNPROJECTED = 128
 # Keeps a symmetric column's origin from lying midway between two values.
 _ODD_ANGLE = 0.0123456789
@@ -41,11 +41,10 @@ class Geometry(NamedTuple):
         """The lifted rows of a coded table or sparse matrix; the same array if none changes."""
         if self.projection.n_components:
             return self.projection.apply(values, self.is_cosine)
-        values = plain(values.toarray()) if sparse.issparse(values) else values
-        if self.is_cosine:
-            return unit_rows(values)
+        values = unit_rows(values) if self.is_cosine else values
         if not len(self.origin):
-            return values
+            return cast(Floats, DenseView(values)) if sparse.issparse(values) else values
+        values = values.toarray() if sparse.issparse(values) else values
         latitude, cyclic, period = self.angles
         self.angles.check_degrees(values, columns)
         turns = (values[:, cyclic] - self.origin) % period / period

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.arrays import Floats, Ints
+from .._base.rows import row_blocks
 from ..density.kernels import log_kernel_sum
 from .completion import Completed, Completion
 from .space import Space
@@ -79,5 +80,9 @@ class Landscape(NamedTuple):
 
     def log_density(self, values: Floats, n_jobs: int | None) -> Floats:
         """The log density at lifted rows, per unit of their own columns."""
-        in_space = self.density.log_at(self.place(values).points, n_jobs)
-        return in_space + self.space.log_stretch(values)
+        log_density = np.empty(len(values))
+        for rows in row_blocks(*values.shape):
+            block = values[rows]
+            in_space = self.density.log_at(self.place(block).points, n_jobs)
+            log_density[rows] = in_space + self.space.log_stretch(block)
+        return log_density

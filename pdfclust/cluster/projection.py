@@ -12,14 +12,13 @@ from scipy import sparse
 
 from .._base.arrays import Floats, Ints
 from .._base.progress import progress
+from .._base.rows import row_blocks
 
 _N_COMPONENTS, _N_SPARE, _N_ROUNDS = 40, 10, 5
 # Only the heaviest columns are used, which bounds the model's size whatever the vocabulary.
 _MOST_COLUMNS = 30_000
 # The start is a cosine of one number per row: fast, so that it is as good as random.
 _FREQUENCY = 1e4
-# Values handled at a time.
-_BLOCK_VALUES = 1_000_000
 # A component with less than this share of the first one's variance is rounding error.
 _LEAST_VARIANCE = 1e-12
 
@@ -96,9 +95,7 @@ def fit_projection(values: Any, weights: Floats, is_cosine: bool) -> Projection:
 
 def _blocks(values: Any, is_cosine: bool) -> Iterator[tuple[slice, Any]]:
     n_rows = values.shape[0]
-    step = max(_BLOCK_VALUES // max(values.size // n_rows, _N_COMPONENTS), 1)
-    for start in range(0, n_rows, step):
-        rows = slice(start, start + step)
+    for rows in row_blocks(n_rows, max(values.size // n_rows, _N_COMPONENTS)):
         yield rows, unit_rows(values[rows]) if is_cosine else values[rows]
 
 

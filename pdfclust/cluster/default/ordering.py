@@ -13,7 +13,7 @@ from ..._base.arrays import Floats, Ints
 from ..._base.columns import Column
 from ..._base.compiled import jit, jit_vectorised, plain
 from ..._base.moments import observed, quantiles
-from ..._base.rows import DistinctRows
+from ..._base.rows import DistinctRows, row_blocks
 from ..._base.threads import run_chunks
 from ..geometry import Geometry
 from ..space import Space
@@ -86,7 +86,9 @@ def standardise(
         level_shares.append(plain(np.bincount(codes, shares, n_levels + 1)))
         trait += np.sqrt(level_shares[-1])[codes] + (codes == 0)
     fingerprint = np.zeros(len(numbers.numeric))
-    _fingerprint(numbers, plain(values), shares, trait, np.empty(len(fingerprint)), fingerprint)
+    squashed = np.empty(len(fingerprint))
+    for rows in row_blocks(*values.shape):
+        _fingerprint(numbers, plain(values[rows]), shares[rows], trait[rows], squashed, fingerprint)
     order = np.argsort(fingerprint.round(_DECIMALS), kind="stable")
     space = Space.of_numbers(numbers.numeric[order], numbers.centre[order], numbers.scale[order])
     rank = np.array([-1])
