@@ -111,8 +111,12 @@ def test_files_of_every_version_predict_as_recorded(version):
     queries = pd.DataFrame(record["queries"])
     assert model.labels_.tolist() == record["labels_"]
     assert len(model.tree_) == record["n_nodes"]
-    for method in ("predict", "predict_proba", "score_samples"):
+    # Probabilities are learnt anew for a file of version 1, which had no outlier scores.
+    later = ["predict_proba", "outlier_score"] if version > 1 else []
+    for method in ("predict", "score_samples", *later):
         assert_allclose(getattr(model, method)(queries), record[method], rtol=1e-9, atol=1e-12)
+    assert model.predict_proba(queries).argmax(axis=1).tolist() == record["predict"]
+    assert 0.3 < model.outlier_scores_.mean() < 0.7
     assert model.cut(2).predict(queries).tolist() == record["predict_after_cut"]
 
 
@@ -190,7 +194,9 @@ def test_every_array_is_checked(tmp_path):
         return np.full(array.shape, -2 if array.dtype.kind == "i" else wrong_number)
 
     rng = np.random.default_rng(0)
-    placed = MIXED.assign(lat=rng.normal(size=len(MIXED)), lon=rng.normal(size=len(MIXED)))
+    placed = MIXED.assign(
+        same=1.0, lat=rng.normal(size=len(MIXED)), lon=rng.normal(size=len(MIXED))
+    )
     save(PDFCluster(geographic=("lat", "lon")).fit(placed), tmp_path / "placed")
     save(PDFCluster(metric="cosine").fit(rng.random((50, 140))), tmp_path / "projected")
     for name, field in CLUSTER_FIELDS.items():

@@ -29,11 +29,13 @@ from tqdm import tqdm
 
 from pdfclust import PDFCluster
 from pdfclust.cluster.default import ties
-from pdfclust.cluster.default.constants import TUNING
+from pdfclust.cluster.default.constants import TUNING, Guard
 
 Change = Callable[[], AbstractContextManager]
 # Constants are moved down and up by this factor.
 FACTOR = 1.4
+GUARDS = {name: value for name, value in vars(Guard).items() if not name.startswith("_")}
+CONSTANTS = TUNING._asdict() | GUARDS
 
 
 def replaced(name: str, stand_in: Any) -> Change:
@@ -41,7 +43,9 @@ def replaced(name: str, stand_in: Any) -> Change:
 
 
 def retuned(**constants: float) -> Change:
-    typed = {name: type(getattr(TUNING, name))(value) for name, value in constants.items()}
+    typed = {name: type(CONSTANTS[name])(value) for name, value in constants.items()}
+    if typed and typed.keys() <= GUARDS.keys():
+        return partial(patch.multiple, Guard, **typed)
     return replaced("recipe.TUNING", TUNING._replace(**typed))
 
 
@@ -51,14 +55,14 @@ RULES_OFF = {
     "Ranges without empty stretches": replaced("scales._GAP", 1e100),
     "Jittering ties": replaced("jitter.find_cells", lambda given, _: ties.find_cells(given[:, :0])),
     "Widening lone values": replaced("lone_values._MOST_COLUMNS", 0),
-    "Leaving stray ties": replaced("lone_values._INNER_SPIKE_SHARE", 0),
-    "One jitter for twin columns": replaced("ties._TWIN_LEVELS", 10**9),
-    "Uneven steps make atoms": replaced("ties._UNEVEN_STEP", np.inf),
+    "Leaving stray ties": retuned(inner_spike_share=0),
+    "One jitter for twin columns": retuned(twin_levels=10**9),
+    "Uneven steps make atoms": retuned(uneven_step=np.inf),
     "Repeats of a few rows count": replaced("sample.fewness", lambda _: 0),
-    "Repeats that chance would give count": replaced("sample._CHANCE_SLACK", 0.0),
-    "Blurring a category that a number decides": replaced("categories._REDUNDANT", np.inf),
+    "Repeats that chance would give count": retuned(chance_repeats=0),
+    "Blurring a category that a number decides": retuned(redundant=np.inf),
     "Latent classes": retuned(class_separation=1e6),
-    "Spreading heavy rows": replaced("ties._ATOM_WEIGHT", 10**9),
+    "Spreading heavy rows": retuned(atom_weight=10**9),
     "Noise on categories": retuned(level_noise=0),
     "Whitening": retuned(whitening_rounds=0),
     "Leaving round groups unwhitened": retuned(round_enough=1),
@@ -82,13 +86,17 @@ RULES_OFF = {
         "consensus._median_by_rank", lambda *given: np.inf
     ),
     "Consensus": retuned(most_surveys=1),
+    "Bells draw the borders": retuned(more_links=-1e9),
+    "Only where they cut few links": retuned(more_links=1e9),
+    "Setting a background aside": replaced("foreground.find_background", lambda *given: None),
+    "Rare groups": replaced("recipe.find_rare_groups", lambda *given: []),
     "Growing a crowded sample": replaced("recipe.is_crowded", lambda *given: False),
     "Probing a patch": replaced("recipe.hides_clusters", lambda *given: False),
 }
 
 
 def moved_constants() -> Iterator[tuple[str, Change]]:
-    for name, value in TUNING._asdict().items():
+    for name, value in CONSTANTS.items():
         for moved in (value / FACTOR, value * FACTOR):
             moved = round(moved) if isinstance(value, int) else float(f"{moved:.3g}")
             yield f"{name}={moved}", retuned(**{name: moved})

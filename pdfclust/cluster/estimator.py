@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -28,10 +29,13 @@ from . import allocation
 from .default.recipe import fit_default
 from .geometry import METRICS, fit_geometry, settle_metric
 from .landscape import Landscape
+from .outliers import fit_outliers
+from .probabilities import probabilities
 from .published.recipe import fit_published
 from .published.stages import allocate_in_stages
 from .selection import TooFewModes, choose_seeds, suggest_cuts
 from .settings import CellSettings, DefaultSettings, PublishedSettings
+from .sparseness import are_background, find_limit
 from .summits import Summits, find_summits, rows_at_home
 from .sweep import grow_clusters
 from .tree import as_graph
@@ -60,9 +64,10 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         If the tree has too few modes, and `bandwidth_scale` is not given, `fit` looks closer.
     min_cluster_size : float, optional
         The fewest rows (or least total weight) in a cluster. On a large table, a small value also
-        enlarges the sample behind the tree, so that clusters of that size can be seen.
-    background : bool, default=False
-        Label rows -1 where the density is below a tenth of their cluster's median.
+        enlarges the sample behind the tree, which shows small clusters that touch larger ones.
+    background : bool or float, default=False
+        True labels -1 the rows of a diffuse background, whose level is estimated; where there is
+        none, only a few strays. A number is the share of the rows to label so, the sparsest.
     discrete_features : "from_dtype", None, list or dict, default="from_dtype"
         Column types: from a DataFrame's dtypes, all continuous, a list of the discrete columns, or
         a mapping from a column to "continuous", "integer", "boolean", "ordered", "nominal" or a
@@ -124,6 +129,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     log_density_ : ndarray of shape (n_rows,)
         `score_samples` of the training rows. Beyond 5000 distinct rows, the default recipe gives
         each row the value at its nearest point of the sample.
+    outlier_scores_ : ndarray of shape (n_rows,)
+        `outlier_score` of the training rows, each judged without itself.
     weights_ : ndarray of shape (n_rows,)
         The cell weights; all 1 if `interaction_order_` is None.
     interaction_order_ : int or None
@@ -136,7 +143,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     The default recipe learns a space in which the clusters are round, cuts the neighbour graph
     into fragments, and joins them unless the density has a valley between them. The tree is built
     on a sample of 5000 to 15,000 rows, or more if the clusters are many, so time and memory are
-    linear. A row takes the label of its nearest point in that sample.
+    linear. Where clusters overlap, a skewed Student t for each draws the border.
 
     Examples
     --------
@@ -157,7 +164,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         n_clusters: int | None = None,
         *,
         min_cluster_size: float | None = None,
-        background: bool = False,
+        background: bool | float = False,
         discrete_features: DiscreteFeatures = "from_dtype",
         metric: str = "auto",
         geographic: Sequence[Any] | None = None,
@@ -250,13 +257,19 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     def _fit_rows(
         self, values: Any, lifted: Floats, weights: Floats, metric: str, scale: float | None
     ) -> Self:
-        landscape = self._run_recipe(lifted, weights, metric, scale)
-        located = allocation.locate(landscape, lifted, self.n_jobs)
+        columns = self._geometry.lifted_columns(self.columns_, metric)
+        landscape, located = self._run_recipe(lifted, weights, columns, metric, scale)
+        self._outliers, self.outlier_scores_ = fit_outliers(
+            landscape, lifted, weights, columns, located, self.n_jobs
+        )
         if located.has_gaps.any():
-            landscape = landscape._replace(row=rows_at_home(landscape, located.point))
+            landscape = landscape._replace(row=rows_at_home(landscape, located.home))
         self._landscape = landscape
-        self._point = located.point
-        self._is_remote = located.remoteness > 1
+        self._point = located.home
+        self._sparseness_limit = np.inf
+        if not isinstance(self.background, bool | np.bool_):
+            self._sparseness_limit = find_limit(landscape, located, weights, self.background)
+        self._is_remote = are_background(landscape, located, self._sparseness_limit)
         self._is_blank = located.is_blank
         self._held = plain(np.bincount(self._point, weights * ~self._is_blank, len(landscape.row)))
         self.log_density_ = allocation.row_densities(
@@ -337,10 +350,11 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         """
         lifted = self._lift(X)
         located = allocation.locate(self._landscape, lifted, self.n_jobs)
-        return self._labels(located.point, located.remoteness > 1, located.is_blank)
+        is_remote = are_background(self._landscape, located, self._sparseness_limit)
+        return self._labels(located.home, is_remote, located.is_blank)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each cluster's share of the density around each row.
+        """The chance that each row belongs to each cluster.
 
         Parameters
         ----------
@@ -353,15 +367,33 @@ class PDFCluster(ClusterMixin, BaseEstimator):
             cluster that it would have joined. A row with no values gets the clusters' shares.
         """
         lifted = self._lift(X)
-        return allocation.probabilities(
-            self._landscape, self._partition, self._shares(), lifted, self.n_jobs
-        )
+        return probabilities(self._landscape, self._partition, self._shares(), lifted, self.n_jobs)
+
+    def outlier_score(self, X: Any) -> Floats:
+        """The share of ordinary rows that are less unusual than each of these, from 0 to 1.
+
+        On fresh rows like the training ones it is uniform, so about 1% score over 0.99. It counts
+        rare and unseen levels, and the columns and directions that the clusters ignore.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_columns)
+            Taken as new rows. For the training rows, see `outlier_scores_`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        lifted = self._lift(X)
+        located = allocation.locate(self._landscape, lifted, self.n_jobs)
+        return self._outliers.score(self._landscape, lifted, located, self.n_jobs)
 
     def score_samples(self, X: Any) -> Floats:
         """The log of the density whose modes are the clusters.
 
-        Constant columns are left out of it, and unordered categories enter by their scores. A
-        missing value is taken at its likeliest.
+        It is per unit of the numeric columns that vary, and sums to 1 over the levels of the
+        others. Beyond 40 columns it is the density of the leading 40 components. A missing number
+        is taken at its likeliest.
 
         Parameters
         ----------
@@ -387,19 +419,25 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         return self._geometry.lift(values, self.columns_)
 
     def _run_recipe(
-        self, values: Floats, weights: Floats, metric: str, scale: float | None
-    ) -> Landscape:
+        self,
+        values: Floats,
+        weights: Floats,
+        columns: tuple[Column, ...],
+        metric: str,
+        scale: float | None,
+    ) -> tuple[Landscape, allocation.Located]:
         if self.recipe == "published":
-            return fit_published(values, weights, self.columns_, self._published_settings())
+            landscape = fit_published(values, weights, columns, self._published_settings())
+            return landscape, allocation.locate(landscape, values, self.n_jobs)
         settings = DefaultSettings(
             cells=self._cell_settings(),
             geometry=self._geometry,
             keeps_units=metric != "auto",
+            expects_background=bool(self.background),
             bandwidth_scale=scale or 1.0,
             min_cluster_size=self.min_cluster_size,
             n_jobs=self.n_jobs,
         )
-        columns = self._geometry.lifted_columns(self.columns_, metric)
         return fit_default(values, weights, columns, settings)
 
     def _cell_settings(self) -> CellSettings:
@@ -448,7 +486,9 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     def _labels(self, point: Ints, is_remote: Bools, is_blank: Bools) -> Ints:
         labels = self._partition.label[point]
         if self.background:
-            labels[is_remote | self._partition.is_sparse[point]] = -1
+            labels[is_remote] = -1
+            if self._sparseness_limit == np.inf:
+                labels[self._partition.is_sparse[point]] = -1
         labels[is_blank] = self._shares().argmax()
         return labels
 
@@ -459,7 +499,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         check_choice("solver", self.solver, SOLVERS)
         check_choice("kernel", self.kernel, ("gaussian", "t7"))
         check_choice("graph", self.graph, ("auto", "delaunay", "valley"))
-        for name in ("background", "standard_error", "core_bandwidth"):
+        _check_background(self.background)
+        for name in ("standard_error", "core_bandwidth"):
             check_choice(name, getattr(self, name), (False, True, np.False_, np.True_))
         check_number("adaptivity", self.adaptivity, 0, 1)
         check_number("n_stages", self.n_stages, 1, integer=True)
@@ -479,6 +520,14 @@ class PDFCluster(ClusterMixin, BaseEstimator):
 
 
 _DEFAULTS = PDFCluster()
+
+
+def _check_background(background: Any) -> None:
+    is_share = isinstance(background, Real) and 0 <= float(background) < 1
+    if not (is_share or isinstance(background, bool | np.bool_)):
+        raise ValueError(
+            f"background must be True, False or a share from 0 to under 1, not {background!r}."
+        )
 
 
 def _check_cut(n_clusters: Any, min_cluster_size: Any) -> None:

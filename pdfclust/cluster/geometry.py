@@ -73,10 +73,16 @@ class Geometry(NamedTuple):
         cycle = np.arange(len(self.origin))
         return np.r_[cycle, cycle, np.zeros(len(self.angles.latitude), np.int64)]
 
+    def radii(self) -> Floats:
+        """Of the sphere, if there is one, and then of the circles."""
+        radii = self.angles.period / (2 * np.pi)
+        radii[: len(self.angles.latitude)] = _EARTH_RADIUS
+        return radii
+
     def on_shapes(self, radians: Floats) -> Floats:
         """The cosines, the sines and any height of the cycles' angles and any latitude."""
         angle, latitude = np.split(radians, [len(self.origin)], axis=1)
-        radius = np.tile(self.angles.period / (2 * np.pi), (len(radians), 1))
+        radius = np.tile(self.radii(), (len(radians), 1))
         height = _EARTH_RADIUS * np.sin(latitude)
         if latitude.shape[1]:
             radius[:, :1] = _EARTH_RADIUS * np.sin(np.pi / 2 - np.abs(latitude))  # 0 at a pole

@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Bools, Floats, Ints
 from .._base.rows import row_blocks
-from ..density.kernels import log_kernel_sum
+from .bells import Bells
 from .completion import Completed, Completion
+from .density import Density
 from .space import Space
+from .surroundings import Surroundings
 from .sweep import Forest, Merges
+from .units import Units
 
 #: A row is background this many kernel widths from the nearest point.
 REACH_IN_WIDTHS = 4.0
@@ -17,29 +20,9 @@ REACH_IN_WIDTHS = 4.0
 ON_POINT = 1e-6
 
 
-class Density(NamedTuple):
-    """A mixture of kernels, one per point, in the coordinates of a `Space`."""
-
-    points: Floats
-    weights: Floats  # sum to 1
-    widths: Floats
-    kernel: str
-    rtol: float
-    log_volume: float  # of a unit cube, in the table's units
-
-    def log_at(self, queries: Floats, n_jobs: int | None) -> Floats:
-        """The log density at coordinates, per unit of the table's columns before any bending."""
-        log_sums = log_kernel_sum(
-            queries,
-            self.points,
-            self.weights,
-            np.ones(self.points.shape[1]),
-            kernel=self.kernel,
-            factors=self.widths,
-            rtol=self.rtol,
-            n_jobs=n_jobs,
-        )
-        return log_sums - self.log_volume
+def without_background(mass: Floats, is_diffuse: Bools) -> Floats:
+    """Next to no mass for the background, so that it does not shape the clusters that it joins."""
+    return mass * np.where(is_diffuse, 1e-6, 1)
 
 
 class Modes(NamedTuple):
@@ -61,18 +44,26 @@ class Landscape(NamedTuple):
 
     space: Space
     density: Density
-    points: Floats  # the vertices of the tree; a row takes the label of the nearest
+    units: Units
+    points: Floats  # the vertices of the tree
     reach: Floats  # the distance from each point beyond which a row is background
+    is_diffuse: Bools  # the point itself is background
+    surroundings: Surroundings
     row: Ints  # the training row behind each point
     mass: Floats  # the sample weight that each point stands for
     cell_weight: Floats
     order: int  # of the log-linear model behind `cell_weight`; 0 for none
     height: Floats  # each point's log density
-    depth_unit: float  # the fall in height that one fall in the data's own log density makes
+    # If not 0, background also goes by a cluster's median height, in which this is a fall of 1.
+    depth_unit: float
     forest: Forest  # in the order in which its edges join clusters
     merges: Merges
     modes: Modes
+    bells: Bells  # of the automatic cut; a row goes to the nearest point under its likeliest
     completion: Completion
+
+    def grouped_mass(self) -> Floats:
+        return without_background(self.mass, self.is_diffuse)
 
     def place(self, values: Floats) -> Completed:
         """Place lifted rows in the space, each gap at its likeliest value."""
@@ -83,6 +74,8 @@ class Landscape(NamedTuple):
         log_density = np.empty(len(values))
         for rows in row_blocks(*values.shape):
             block = values[rows]
-            in_space = self.density.log_at(self.place(block).points, n_jobs)
-            log_density[rows] = in_space + self.space.log_stretch(block)
+            places = self.place(block).points
+            log_density[rows] = self.units.log_density(
+                self.space, self.density, block, places, n_jobs
+            )
         return log_density

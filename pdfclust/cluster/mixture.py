@@ -93,7 +93,7 @@ def _factorise(
     squares = membership @ residuals**2
     pooled = np.maximum(squares.sum(axis=0) / size.sum(), 1e-12 * np.where(overall > 0, overall, 1))
     residuals = residuals / np.sqrt(pooled)
-    directions = _leading_directions(residuals)
+    directions = leading_directions(residuals, _MOST_DIRECTIONS)
     n_prior = _PRIOR_POINTS * directions.shape[1] + 1
     variance = (squares / pooled + n_prior) / (size[:, None] + n_prior)
     n_factors = min(n_numbers - 1, _MOST_FACTORS)
@@ -113,12 +113,12 @@ def _factorise(
     return noise * pooled, plain((loadings * np.sqrt(pooled)[:, None]).transpose(1, 2, 0))
 
 
-def _leading_directions(residuals: Floats) -> Floats:
+def leading_directions(residuals: Floats, n_directions: int) -> Floats:
     """An orthonormal basis that holds most of the variance, by subspace iteration."""
     n_numbers = residuals.shape[1]
-    if n_numbers <= _MOST_DIRECTIONS:
+    if n_numbers <= n_directions:
         return np.eye(n_numbers)
-    basis = np.random.default_rng(0).normal(size=(n_numbers, _MOST_DIRECTIONS))
+    basis = np.random.default_rng(0).normal(size=(n_numbers, n_directions))
     for _ in range(3):
         basis = np.linalg.qr(residuals.T @ (residuals @ basis))[0]
     return basis

@@ -22,6 +22,7 @@ class DefaultSettings:
     cells: CellSettings
     geometry: Geometry
     keeps_units: bool
+    expects_background: bool
     bandwidth_scale: float
     min_cluster_size: float | None
     n_jobs: int | None

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._base.arrays import Floats, Ints
 from ..._base.compiled import jit
-from .constants import Tuning
+from .constants import Guard, Tuning
 from .graph import Links
 from .lines import project
 from .terrain import Terrain
@@ -18,8 +18,6 @@ from .walks import Walker, walk_border
 
 # Two clusters are neighbours if at least this many points of one are drawn most to the other.
 _FEWEST_DISPUTED = 10
-# A broad valley is the one to follow unless a narrow gap is more significant, by this factor.
-_GAP_LEAD = 1.2
 # A second round draws the line from better clusters; a third adds nothing.
 _STRAIGHTENINGS = 2
 # Added to the weights of a point's links, to keep their ratio finite.
@@ -84,7 +82,7 @@ def _shift_to_valleys(
         depth, bottom = find_valley(walked, unweighted, n_first, 0.0, tuning.line_width)
         if depth < tuning.clear_valley:
             continue
-        if find_valley(walked, unweighted, n_first, 0.0, 0.0)[0] < _GAP_LEAD * depth:
+        if find_valley(walked, unweighted, n_first, 0.0, 0.0)[0] < Guard.gap_lead * depth:
             passed = walker.near[:n_near][(walked * bottom > 0) & (abs(walked) < abs(bottom))]
             _hand_over(
                 links.start, links.target, passed, own if bottom > 0 else other, cluster, fragment

@@ -10,12 +10,11 @@ import numpy as np
 from ..._base.arrays import Floats
 from ..space import Space
 from .association import BINS, Association, measure_association, pick_tested
+from .constants import Guard
 from .ordering import Standard
 from .sample import Sample
 
 _MOST_SCORES = 100
-# A category is blurred further if some number decides more than this share of it.
-_REDUNDANT = 0.4
 
 
 def score_categories(
@@ -38,7 +37,7 @@ def score_categories(
         scores[own] = pooled_scores[np.minimum(standard.rank[own], len(shares) - 1)]
         move = np.abs(pooled_scores / (1 - shares[:, None]).clip(1e-12)).max(axis=0)
         # A band of some number, such as an age group, would cut a gap into that number.
-        move *= max(_redundancy(association, column, n_numeric) / _REDUNDANT, 1)
+        move *= max(_redundancy(association, column, n_numeric) / Guard.redundant, 1)
         largest_move = np.maximum(largest_move, move)
     return space._replace(scores=scores), largest_move
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 lazy from sklearn.utils.extmath import randomized_svd
 
-from ..._base.arrays import Floats, Ints
+from ..._base.arrays import Bools, Floats, Ints
 from ..._base.rows import group_rows
 from ..space import Space
 from .categories import score_categories
@@ -72,14 +72,25 @@ class Cloud(NamedTuple):
         axes = np.array([pair for pair in pairs if len(pair) == 2], np.int64).reshape(-1, 2)
         return Circles(axes, space.place(np.zeros_like(self.values[:1]))[0] @ whitening)
 
-    def distinct_places(self) -> tuple[Ints, Ints]:
-        """The first point at each distinct place, in their order, and each point's place."""
-        _, place = group_rows(self.points)
-        if place.max() + 1 == len(place):
-            return np.arange(len(place)), np.arange(len(place))
-        first_point = np.unique(place, return_index=True)[1]
-        order = np.argsort(first_point)
-        return first_point[order], np.argsort(order)[place]
+    def take(self, points: Ints | Bools) -> Cloud:
+        return self._replace(
+            row=self.row[points],
+            values=self.values[points],
+            mass=self.mass[points],
+            points=self.points[points],
+            jitter=self.jitter.of_points(points),
+            spread=self.spread[points],
+        )
+
+
+def distinct_places(points: Floats) -> tuple[Ints, Ints]:
+    """The first point at each distinct place, in their order, and each point's place."""
+    _, place = group_rows(points)
+    if place.max() + 1 == len(place):
+        return np.arange(len(place)), np.arange(len(place))
+    first_point = np.unique(place, return_index=True)[1]
+    order = np.argsort(first_point)
+    return first_point[order], np.argsort(order)[place]
 
 
 def make_clouds(sample: Sample, standard: Standard, tuning: Tuning) -> list[Cloud]:
@@ -187,11 +198,5 @@ def _with_atoms_spread(cloud: Cloud, rng: np.random.Generator) -> Cloud:
         return cloud
     source = np.sort(np.r_[np.arange(len(cloud.row)), copies])
     n_copies = np.bincount(source)
-    return cloud._replace(
-        row=cloud.row[source],
-        values=cloud.values[source],
-        mass=(cloud.mass / n_copies)[source],
-        points=cloud.points[source],
-        jitter=cloud.jitter.of_points(source),
-        spread=np.where(n_copies > 1, max(side, _TRACE), cloud.spread)[source],
-    )
+    spread = np.where(n_copies > 1, max(side, _TRACE), cloud.spread)
+    return cloud._replace(mass=cloud.mass / n_copies, spread=spread).take(source)

@@ -1,7 +1,8 @@
 """The numbers of the default recipe that were chosen by the results that they give.
 
-`examples/benchmarks/tuning.py` moves each of them, and switches each rule off. The numbers at the
-top of the other files are budgets, definitions, and guards for one kind of input.
+`Tuning` acts on every table, and was chosen by the mean score of many. Each `Guard` tells one kind
+of input from the rest, and was set on simulated tables of that kind. The script
+`examples/benchmarks/tuning.py` moves each of them, and switches each rule off.
 """
 
 from typing import NamedTuple
@@ -68,3 +69,66 @@ class Tuning(NamedTuple):
 
 
 TUNING = Tuning()
+
+
+class Guard:
+    # Repeated values.
+    #: A spike holds this share of the rows, and this many times as much as the values beside it.
+    spike_share = 0.01
+    spike_ratio = 3.0
+    #: Amid values that seldom repeat, it must hold this share.
+    inner_spike_share = 0.1
+    #: In an unbroken scale of this many values or fewer, as from 0 to 10, each is a category.
+    few_levels = 11
+    #: A spike is cut down to the floor of its valley if that is this deep; less if it is less so.
+    clear_dip = 0.25
+    #: The other values are a body if they hold this share of the rows.
+    body_share = 0.03
+    #: Beyond this many widths of the body, a spike is no part of the same amount but a group.
+    widest_gap = 2.5
+    #: The rest of the table vouches for a column fully if it explains this share of its variance.
+    explained = 0.6
+    #: Columns that agree in fewer values than this are categories that agree.
+    twin_levels = 6
+    #: Successive steps of a rounding differ by less than this share.
+    uneven_step = 0.06
+
+    # Repeated rows.
+    #: A row this many times heavier than the usual one is an atom; if isolated, it is spread out.
+    atom_weight = 8
+    #: Up to this many distinct rows, each often repeated, are values in their own right.
+    few_rows = 12
+    #: Repeats are observations up to this many times what independent columns would give.
+    chance_repeats = 2.0
+
+    # Categories.
+    #: A category is blurred further if some number decides more than this share of it.
+    redundant = 0.4
+    #: What a latent class must add to the log-likelihood per parameter. Chance adds a half.
+    parameter_cost = 1.5
+
+    # Shapes that the usual steps would spoil.
+    #: Two looks at one space seldom differ by this much in the root of their evidence.
+    blurring = 0.6
+    #: A split with this margin is beyond doubt, and a deeper one is no more evidence for its space.
+    plain_margin = 2.0
+    #: The points lie in clumps if this share of them have a jump among their distances.
+    clumped_share = 0.15
+    #: A broad valley is the one to follow unless a narrow gap is more significant, by this factor.
+    gap_lead = 1.2
+    #: Bells draw a border only if it cuts at most this many times the links of the graph's own.
+    more_links = 2.0
+
+    # Background and rare groups.
+    #: Fewer rows than this are strays, and make neither.
+    fewest_rows = 20
+    #: A background has under this many points just below its band, for each one in it.
+    blurred_edge = 0.25
+    #: The groups' mean lies within this many deviations of the background's.
+    off_centre = 3.5
+    #: Less than this share of the room between them is empty.
+    void_share = 0.1
+    #: There, a group reaches this many radii beyond its points.
+    reach_in_background = 1.5
+    #: Less than this share of a rare group's links leave it.
+    leaving_links = 0.1

@@ -10,11 +10,10 @@ from ..._base.compiled import jit, jit_vectorised, plain
 from ..._base.kdtree import build_tree, nearest
 from ..sweep import Forest, components
 from .bridges import find_bridges
-from .constants import Tuning
+from .constants import Guard, Tuning
 
-# A jump in distance of this many times the mean comes to 1% of random points; to this share of
-# them it means clumps.
-_CLUMP_JUMP, _CLUMPED_SHARE = 7.0, 0.15
+# A jump in distance of this many times the mean comes to 1% of random points.
+_CLUMP_JUMP = 7.0
 # No link weighs nothing, so that the graph stays in one piece.
 _FAINTEST = 1e-12
 
@@ -109,7 +108,7 @@ def _are_clumped(distance: Floats) -> bool:
     some = distance[:: len(distance) // 1000 + 1]
     # For points scattered at random these are exponential, all with the same mean.
     jumps = np.diff(np.log(some), axis=1) * np.arange(1, some.shape[1])
-    return bool(np.mean(jumps.max(axis=1) > _CLUMP_JUMP * jumps.mean()) > _CLUMPED_SHARE)
+    return bool(np.mean(jumps.max(axis=1) > _CLUMP_JUMP * jumps.mean()) > Guard.clumped_share)
 
 
 def link_neighbours(neighbours: Neighbours, tuning: Tuning) -> Links:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.arrays import Floats, Ints
+from ..._base.arrays import Bools, Floats, Ints
 from .ordering import Standard
 from .ties import Cells, find_cells
 
@@ -24,7 +24,7 @@ class Jitter(NamedTuple):
         is_alone = numbers.shape[1] == 1 and not len(standard.space.categorical)
         return cls(standard, radians, find_cells(np.c_[straight, radians], is_alone))
 
-    def of_points(self, points: Ints) -> Jitter:
+    def of_points(self, points: Ints | Bools) -> Jitter:
         return self._replace(radians=self.radians[points], cells=self.cells.of_points(points))
 
     def draw(self, rng: np.random.Generator) -> tuple[Ints, Floats]:

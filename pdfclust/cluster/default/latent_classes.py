@@ -14,7 +14,7 @@ from scipy.special import logsumexp, softmax
 from ..._base.arrays import Bools, Floats, Ints
 from .association import bin_numbers, indicators, pick_tested, pool_levels
 from .cloud import Cloud
-from .constants import Tuning
+from .constants import Guard, Tuning
 from .fragments import renumber
 from .hierarchy import Hierarchy, as_distance
 
@@ -22,8 +22,6 @@ _MOST_CLASSES = 12
 _EM_STEPS, _POWER_STEPS = 25, 20
 # A class's shares are shrunk to the overall ones by this many points.
 _PRIOR_POINTS = 2.0
-# What each parameter must add to the log-likelihood: chance adds a half, and the search some more.
-_PARAMETER_COST = 1.5
 # Other numbers help to place a row, unless they are so many that they would drown the categories.
 _MOST_NUMBERS = 40
 # A smaller piece of a leaf joins the largest piece of its class.
@@ -118,7 +116,7 @@ def _find_classes(
             classes = _fit(table, membership)
             membership = softmax(classes.log_joint(table.is_in), axis=1)
         gain = _gain(table, classes)
-        if gain - earlier_gain < _PARAMETER_COST * n_parameters:
+        if gain - earlier_gain < Guard.parameter_cost * n_parameters:
             break
         earlier_gain = gain
         separation = _separations(table, classes)[np.triu_indices(n_classes, 1)].min()

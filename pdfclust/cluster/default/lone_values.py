@@ -11,27 +11,14 @@ import numpy as np
 
 from ..._base.arrays import Bools, Floats, Ints
 from ..._base.moments import quantiles
+from .constants import Guard
 from .ties import Cells, rounding_gaps
 
-# A spike holds this share of the rows, and this many times as much as the values beside it.
-_SPIKE_SHARE, _SPIKE_RATIO = 0.01, 3.0
 _FEWEST_IN_SPIKE = 5
-# Amid values that seldom repeat, it must hold this share.
-_INNER_SPIKE_SHARE = 0.1
-# In an unbroken scale of this many values or fewer, as from 0 to 10, each is a category.
-_FEW_LEVELS = 11
-# A value is cut down to the floor of its valley if that is this deep, and less if it is less so.
-_CLEAR_DIP = 0.25
-# The other values are a body if they hold this share of the rows.
-_BODY_SHARE = 0.03
 # Beyond this many columns, one of them cannot sway the leading components.
 _MOST_COLUMNS = 200
-# The rest of the table vouches for a column fully if it explains this share of its variance.
-_EXPLAINED = 0.6
-# Then a value across a gap reaches only this far into the body.
+# The body lies between this quantile and its mirror.
 _EDGE = 0.1
-# Beyond this many widths of the body, a value is no part of the same amount but a group.
-_WIDEST_GAP = 2.5
 
 
 class _Profile(NamedTuple):
@@ -55,7 +42,7 @@ def widen_lone_values(
         if not profile.is_lone.any():
             continue
         explained = _explained_shares(features) if explained is None else explained
-        chance, reach = _widening(profile, min(explained[column] / _EXPLAINED, 1))
+        chance, reach = _widening(profile, min(explained[column] / Guard.explained, 1))
         if chance.any():
             level = np.searchsorted(profile.levels, features[:, column])
             is_widened = rng.random(len(level)) < chance[level]
@@ -75,15 +62,15 @@ def _profile(numbers: Floats, mass: Floats) -> _Profile:
     share = np.bincount(level, mass) / mass.sum()
     gaps = np.diff(levels)
     is_joined = rounding_gaps(levels) == gaps
-    if len(levels) <= _FEW_LEVELS and is_joined.all():
+    if len(levels) <= Guard.few_levels and is_joined.all():
         return _Profile(levels, share, is_joined, np.ones(len(levels), bool))
     below = np.r_[0, share[:-1] * is_joined]
     above = np.r_[share[1:] * is_joined, 0]
-    is_spike = share > _SPIKE_RATIO * np.maximum(below, above)
+    is_spike = share > Guard.spike_ratio * np.maximum(below, above)
     is_spike[0] |= share[0] > share[1] < share[2]  # extra zeros, with the dip right beside them
     if np.median(count) == 1:  # stray ties among fine values: spread, they would fill real gaps
-        is_spike[1:-1] &= share[1:-1] >= _INNER_SPIKE_SHARE
-    is_lone = is_spike & (share >= _SPIKE_SHARE) & (count >= _FEWEST_IN_SPIKE)
+        is_spike[1:-1] &= share[1:-1] >= Guard.inner_spike_share
+    is_lone = is_spike & (share >= Guard.spike_share) & (count >= _FEWEST_IN_SPIKE)
     return _Profile(levels, share, is_joined, is_lone)
 
 
@@ -95,24 +82,26 @@ def _widening(profile: _Profile, support: float) -> tuple[Floats, Floats]:
     levels, share, is_joined, is_lone = profile
     density = share / np.gradient(levels)  # a bend makes the cells unequal
     body_share = share * ~is_lone
-    has_body = body_share.sum() >= _BODY_SHARE
+    has_body = body_share.sum() >= Guard.body_share
     if has_body:
         anchor = int(np.searchsorted(levels, quantiles(levels, body_share, [0.5])[0]))
     else:
         anchor = int((density / density.max()).round(9).argmax())
     chance, reach = np.zeros(len(levels)), np.abs(levels - levels[anchor])
-    for lone in np.flatnonzero(is_lone & (reach > 0) & (share >= _SPIKE_SHARE)):
+    for lone in np.flatnonzero(is_lone & (reach > 0) & (share >= Guard.spike_share)):
         low, high = sorted((int(lone), anchor))
         if has_body and not is_joined[lone if lone < anchor else lone - 1]:
             # No support bridges an empty stretch, beyond which a few rows would be an island.
             depths = np.array([_EDGE, 0.5 - support * (0.5 - _EDGE), 1 - _EDGE])
             ends = quantiles(levels, body_share, depths if lone < anchor else 1 - depths)
             near, reach[lone], far = np.abs(ends - levels[lone])
-            chance[lone] = near < _WIDEST_GAP * (far - near)
+            chance[lone] = near < Guard.widest_gap * (far - near)
         else:
             floor = density[low : high + 1].min() * is_joined[low:high].all()
             dip = 1 - floor / min(density[lone], density[anchor])
-            chance[lone] = (1 - support) * min(dip / _CLEAR_DIP, 1) * (1 - floor / density[lone])
+            chance[lone] = (
+                (1 - support) * min(dip / Guard.clear_dip, 1) * (1 - floor / density[lone])
+            )
     return chance, reach
 
 

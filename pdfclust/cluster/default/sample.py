@@ -9,6 +9,7 @@ from ..._base.arrays import Floats, Ints
 from ..._base.kdtree import build_tree, nearest
 from ..._base.rows import DistinctRows
 from ..._base.weights import light_weight
+from .constants import Guard
 from .ordering import Standard
 from .ties import fewness
 
@@ -25,8 +26,6 @@ _MOST_POINTS = 200_000
 _FEWEST_ON_LATTICE = 500
 # Rows looked at to tell whether the data fill a lattice.
 _LATTICE_ROWS = 2000
-# Repeats are observations up to this many times what independent columns would give.
-_CHANCE_SLACK = 2.0
 
 
 class Sample(NamedTuple):
@@ -90,7 +89,7 @@ def _observe(values: Floats, row: Ints, mass: Floats, is_enlarged: bool, is_last
     heavy = np.flatnonzero(n_repeats >= 2)
     if not len(heavy):
         return Sample(row, rows, mass, is_enlarged, is_last)
-    by_chance = np.full(len(heavy), _CHANCE_SLACK * len(row))
+    by_chance = np.full(len(heavy), Guard.chance_repeats * len(row))
     for column in rows.T:
         _, level, count = np.unique(column, return_inverse=True, return_counts=True)
         by_chance *= (count[level[heavy]] - 1) / max(len(row) - 1, 1)

@@ -12,15 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.arrays import Bools, Floats, Ints
-from .constants import Tuning
+from .constants import Guard, Tuning
 from .walks import MOST_WALKED
 
 # A cluster's fewest points are 3, so a smaller table than this is held to the same bar.
 _SMALLEST_TABLE = 10
-# Two looks at one space seldom differ by this much in the root of their evidence.
-_BLURRING = 0.6
-# A split with this margin is beyond doubt, and a deeper one is no more evidence for its space.
-_PLAIN_MARGIN = 2.0
 
 
 class Splits(NamedTuple):
@@ -52,9 +48,9 @@ def weigh_splits(splits: Splits, n_points: int, n_axes: int, tuning: Tuning) -> 
 def is_blurred(margin: Floats, earlier_margin: Floats) -> bool:
     """Whether splits found after a change of space show much less than those found before it."""
     # The sums vary as counts do, so their roots are compared. The 1 lets no faint split decide.
-    evidence = math.sqrt(1 + margin.clip(0, _PLAIN_MARGIN).sum())
-    earlier = math.sqrt(1 + earlier_margin.clip(0, _PLAIN_MARGIN).sum())
-    return earlier - evidence > _BLURRING
+    evidence = math.sqrt(1 + margin.clip(0, Guard.plain_margin).sum())
+    earlier = math.sqrt(1 + earlier_margin.clip(0, Guard.plain_margin).sum())
+    return earlier - evidence > Guard.blurring
 
 
 def _isolation(children: Ints, clarity: Floats) -> Floats:

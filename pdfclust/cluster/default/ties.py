@@ -8,18 +8,11 @@ from scipy.stats import qmc
 from ..._base.arrays import Bools, Floats, Ints
 from ..._base.kdtree import build_tree, nearest
 from ..landscape import ON_POINT
+from .constants import Guard
 
-# A row this many times heavier than the usual one is an atom; if isolated, it is spread out.
-_ATOM_WEIGHT = 8
 _MOST_ATOM_COPIES = 40
 # In more columns than this, a few thousand points are no more even than random ones.
 _EVEN_COLUMNS = 8
-# Columns that agree in fewer values than this are categories that agree.
-_TWIN_LEVELS = 6
-# Successive steps of a rounding differ by less than this share.
-_UNEVEN_STEP = 0.06
-# Up to this many distinct rows, each often repeated, are values in their own right.
-_FEW_ROWS = 12
 
 
 class Cells(NamedTuple):
@@ -43,7 +36,7 @@ class Cells(NamedTuple):
         shares[:, self.is_reversed] = 1 - shares[:, self.is_reversed]
         return self.start + self.width * shares
 
-    def of_points(self, points: Ints) -> Cells:
+    def of_points(self, points: Ints | Bools) -> Cells:
         return self._replace(start=self.start[points], width=self.width[points])
 
     def widened(self, column: int, reach: Floats) -> Cells:
@@ -89,7 +82,7 @@ def find_cells(numbers: Floats, is_alone: bool = False) -> Cells:
             above = is_rounded * np.r_[gaps, gaps[-1]] / 2
             # Jittered apart, age and year of birth would be a string of beads.
             twin, is_falling = len(columns), False
-            if len(levels) >= _TWIN_LEVELS:
+            if len(levels) >= Guard.twin_levels:
                 earlier.setdefault((len(levels) - 1 - level).tobytes(), (twin, True))
                 twin, is_falling = earlier.setdefault(level.tobytes(), (twin, False))
             twins.append(twin)
@@ -113,10 +106,10 @@ def find_atoms(points: Floats, mass: Floats) -> tuple[Ints, float]:
     One point cannot be a cluster, but a value that many rows share can be.
     """
     usual = np.sort(mass)[(len(mass) - 1) // 2]
-    atoms = np.flatnonzero(mass >= _ATOM_WEIGHT * usual)
-    if not len(atoms) or len(points) <= _ATOM_WEIGHT:
+    atoms = np.flatnonzero(mass >= Guard.atom_weight * usual)
+    if not len(atoms) or len(points) <= Guard.atom_weight:
         return atoms[:0], 0.0
-    found, squares = nearest(build_tree(points), points, _ATOM_WEIGHT + 1)
+    found, squares = nearest(build_tree(points), points, Guard.atom_weight + 1)
     atoms = atoms[squares[atoms, 1] > 4 * squares[found[atoms, 1], -1]]
     n_copies = np.minimum(mass[atoms] / usual, _MOST_ATOM_COPIES).astype(int)
     return atoms.repeat(n_copies), float(np.sqrt(np.median(squares[:, -1])))
@@ -139,7 +132,7 @@ def rounding_gaps(levels: Floats) -> Floats:
 
 def fewness(n_distinct: int) -> float:
     """1 for a few distinct rows, fading to 0 at twice as many."""
-    return float(np.clip(2 - n_distinct / _FEW_ROWS, 0, 1))
+    return float(np.clip(2 - n_distinct / Guard.few_rows, 0, 1))
 
 
 def _evenness(levels: Floats) -> float:
@@ -154,4 +147,4 @@ def _evenness(levels: Floats) -> float:
     roughness = np.median(np.abs(changes))
     if len(changes) > 1:
         roughness = min(roughness, np.median(np.abs(np.diff(changes))) / 3)
-    return float(np.clip(2 - fewness(len(levels)) * roughness / _UNEVEN_STEP, 0.25, 1))
+    return float(np.clip(2 - fewness(len(levels)) * roughness / Guard.uneven_step, 0.25, 1))

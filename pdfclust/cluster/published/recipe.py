@@ -8,12 +8,16 @@ from ..._base.moments import deviation
 from ..._base.rows import DistinctRows
 from ..._base.weights import as_frequencies
 from ...density.bandwidth import adaptive_factors, normal_reference
+from ..bells import Bells
 from ..completion import Completion
-from ..landscape import REACH_IN_WIDTHS, Density, Landscape
+from ..density import Density
+from ..landscape import REACH_IN_WIDTHS, Landscape
 from ..persistence import find_modes, grid_levels
 from ..settings import PublishedSettings
 from ..space import Space
+from ..surroundings import Surroundings
 from ..sweep import join_at, spanning_forest
+from ..units import Units
 from ..weighting import weigh_cells
 from . import graphs
 
@@ -78,8 +82,11 @@ def fit_published(
     return Landscape(
         space=space,
         density=density,
+        units=Units.none(density),
         points=points,
         reach=REACH_IN_WIDTHS * density.widths,
+        is_diffuse=np.zeros(n_points, bool),
+        surroundings=Surroundings.of_points(points),
         row=row,
         mass=mass,
         cell_weight=cell_weight,
@@ -89,5 +96,6 @@ def fit_published(
         forest=forest,
         merges=merges,
         modes=modes,
+        bells=Bells.none(*points.shape),
         completion=Completion.none(),
     )

@@ -177,7 +177,7 @@ def _for_workers(model: PDFCluster) -> PDFCluster:
     light: Any = copy(model)
     light.n_jobs = model.n_jobs or 1  # Dask runs the threads
     vars(light).pop("tree_", None)
-    public = "labels_", "core_labels_", "log_density_", "weights_"
+    public = "labels_", "core_labels_", "log_density_", "outlier_scores_", "weights_"
     for name in (*public, "_point", "_is_remote", "_is_blank"):
         setattr(light, name, getattr(model, name)[:0].copy())
     return light

@@ -6,16 +6,36 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from ...cluster.allocation import locate
+from ...cluster.bell_fitting import bells_of_cut
+from ...cluster.bells import Bells
 from ...cluster.completion import Completion, fit_completion
 from ...cluster.estimator import PDFCluster
 from ...cluster.geometry import Geometry
+from ...cluster.outliers import fit_outliers
 from ...cluster.summits import Summits
+from ...cluster.surroundings import Surroundings
+from ...cluster.units import Units
 from .schema import CLUSTER_FIELDS
 
 Reader = Callable[[str], np.ndarray]
 
 # In version 1, a row was background this many kernel widths from its nearest point.
 _VERSION_1_REACH = 4.0
+_LEARNT_ON_LOADING = (
+    "units",
+    "surroundings",
+    "background",
+    "bells",
+    "cut_bells",
+    "misfit",
+    "rarity",
+    "outliers",
+)
+#: The fields that `cluster_from_version_1` can read.
+VERSION_1_FIELDS = {
+    name: field for name, field in CLUSTER_FIELDS.items() if not name.startswith(_LEARNT_ON_LOADING)
+}
 
 
 def cluster_from_version_1(read: Reader) -> Reader:
@@ -43,15 +63,33 @@ def cluster_from_version_1(read: Reader) -> Reader:
 
 
 def finish_version_1(model: PDFCluster) -> None:
-    """It held every point's values. Learn from them what a gap could be, then keep the summits'."""
-    landscape = model._landscape
-    vertex = np.arange(len(landscape.points))
+    """It held every point's values. Learn from them what it lacks, then keep only the summits'."""
+    points = model._landscape.points
+    landscape = model._landscape._replace(
+        units=Units.none(model._landscape.density),
+        is_diffuse=np.zeros(len(points), bool),
+        surroundings=Surroundings.of_points(points),
+        bells=Bells.none(*points.shape),
+    )
+    vertex = np.arange(len(points))
     values = model._summits.rows(vertex, len(model.columns_))
-    model._summits = model._find_summits(values)
     if model.recipe != "published":
         space, forest, modes = landscape.space, landscape.forest, landscape.modes
         numbers = space.numbers(values)
         completion = fit_completion(
             space, values, numbers, landscape.mass, vertex, forest, modes.seed, modes.n_clear
         )
-        model._landscape = landscape._replace(completion=completion)
+        landscape = landscape._replace(completion=completion)
+    model._landscape = landscape
+    model._summits = model._find_summits(values)
+    model._sparseness_limit = np.inf
+    bells = bells_of_cut(landscape.bells, points, landscape.mass, model._partition.label)
+    model._partition = model._partition._replace(bells=bells)
+
+    # The points stand in for the training rows.
+    of_points = landscape._replace(row=vertex)
+    located = locate(of_points, values, model.n_jobs)
+    model._outliers, scores = fit_outliers(
+        of_points, values, landscape.mass, model.columns_, located, model.n_jobs
+    )
+    model.outlier_scores_ = scores[model._point]

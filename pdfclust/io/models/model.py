@@ -14,7 +14,7 @@ from ..._base.columns import Column, Kind
 from ...cluster.estimator import PDFCluster
 from ...density.kde import KDE
 from ..destination import FilePath, whole_file
-from . import migrations, schema
+from . import consistency, migrations, schema
 from .archive import from_json, open_archive, read_array, read_layouts, to_json, write_archive
 
 _ESTIMATORS: dict[str, tuple[Any, dict[str, schema.Field]]] = {
@@ -84,10 +84,12 @@ def load(path: FilePath) -> Any:
         estimator, fields = _ESTIMATORS[document["estimator"]]
         model = estimator(**{key: from_json(value) for key, value in document["settings"].items()})
         _restore_columns(model, document)
+        is_migrated = estimator is PDFCluster and document["version"] == 1
+        fields = migrations.VERSION_1_FIELDS if is_migrated else fields
         declared = {name: array for name, array in read_layouts(archive).items() if name in fields}
         schema.check_layout(declared, fields, model.n_features_in_)
         read: Callable[[str], np.ndarray] = partial(read_array, archive)
-        if estimator is PDFCluster and document["version"] == 1:
+        if is_migrated:
             read = migrations.cluster_from_version_1(read)
         arrays = {
             name: read(name)
@@ -99,7 +101,7 @@ def load(path: FilePath) -> Any:
             _restore_cluster(model, state, document)
         else:
             vars(model).update(state)
-            schema.check_density(model.kernel, model.weights_, model.rtol)
+            consistency.check_density(model.kernel, model.weights_, model.rtol)
     return model
 
 
@@ -181,18 +183,23 @@ def _restore_columns(model: Any, document: dict[str, Any]) -> None:
 def _restore_cluster(model: Any, state: dict[str, Any], document: dict[str, Any]) -> None:
     state["_landscape.density.kernel"] = document["kernel"]
     for home, record in schema.RECORDS.items():
-        state[home] = record(*(state.pop(f"{home}.{name}") for name in record._fields))
+        # What an older file lacks is None until its migration is finished.
+        state[home] = record(*(state.pop(f"{home}.{name}", None) for name in record._fields))
     vars(model).update(state)
     landscape, partition = model._landscape, model._partition
     model._check_settings()
-    schema.check_landscape(landscape, partition, model.columns_)
-    schema.check_geometry(model._geometry, landscape.space, model.columns_)
+    consistency.check_landscape(landscape, partition, model.columns_)
+    consistency.check_geometry(model._geometry, landscape.space, model.columns_)
     has_place = len(model._geometry.angles.latitude) > 0
     schema.require(has_place == (model.geographic is not None), "the place has no latitude")
     if document["version"] == 1:
         migrations.finish_version_1(model)
     if model.recipe != "published":
-        schema.check_completion(model._landscape, model.columns_)
+        consistency.check_completion(model._landscape, model.columns_)
+    consistency.check_bells(model._landscape.bells)
+    consistency.check_bells(model._partition.bells)
+    consistency.check_units(model._landscape.units, model.columns_)
+    consistency.check_outliers(model._outliers, model._geometry, model.columns_)
     peaks = model._find_summits(np.empty((len(landscape.points), 0))).point
     has_row = np.isin(np.r_[peaks, partition.peak], model._summits.point)
     schema.require(has_row.all() and (np.diff(model._summits.point) > 0).all(), "a peak has no row")

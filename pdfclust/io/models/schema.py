@@ -1,6 +1,6 @@
-"""What a saved model holds, field by field, and the checks that make it safe to compute with.
+"""What a saved model holds, field by field, and the checks on each.
 
-The compiled loops test no bounds, so every size and index is tested here. A field's name in the
+The compiled loops test no bounds, so every size and index is tested. A field's name in the
 file is fixed by the format version; its `home` in the estimator may move.
 """
 
@@ -10,17 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.angles import Angles
-from ..._base.columns import Column
 from ...cluster.allocation import Partition
+from ...cluster.bells import Bells
 from ...cluster.completion import Completion
+from ...cluster.density import Density
 from ...cluster.geometry import Geometry
-from ...cluster.landscape import Density, Landscape, Modes
+from ...cluster.landscape import Landscape, Modes
+from ...cluster.misfit import Misfit
 from ...cluster.mixture import Mixture
+from ...cluster.outliers import N_KNOTS, N_SIGNS, Outliers
 from ...cluster.projection import Projection
+from ...cluster.rarity import Rarity
 from ...cluster.space import Space
 from ...cluster.summits import Summits
-from ...cluster.sweep import Forest, Merges, components
-from ...density.kernels import KERNELS
+from ...cluster.surroundings import Surroundings
+from ...cluster.sweep import Forest, Merges
+from ...cluster.units import Units
 
 
 class Field(NamedTuple):
@@ -56,12 +61,35 @@ RECORDS: dict[str, Any] = {
     "_landscape.forest": Forest,
     "_landscape.merges": Merges,
     "_landscape.modes": Modes,
+    "_landscape.units": Units,
+    "_landscape.surroundings": Surroundings,
+    "_landscape.bells": Bells,
     "_landscape": Landscape,
+    "_outliers.misfit": Misfit,
+    "_outliers.rarity": Rarity,
+    "_outliers": Outliers,
+    "_partition.bells": Bells,
     "_partition": Partition,
     "_summits": Summits,
 }
 
+_FIXED_SIZES = {"sides": 2, "top_and_sides": 3, "signs": N_SIGNS + 1, "knots": N_KNOTS}
 _MIXTURE = "_landscape.completion.mixture"
+
+
+def _bell_fields(folder: str, home: str) -> dict[str, Field]:
+    """The number of bells takes the folder's name."""
+    return {
+        f"{folder}/of_point": Field(f"{home}.of_point", folder, "points"),
+        f"{folder}/rivals": Field(f"{home}.rivals", folder, f"{folder} {folder}_slots", least=-1),
+        f"{folder}/log_height": Field(f"{home}.log_height", "finite", folder),
+        f"{folder}/mean": Field(f"{home}.mean", "finite", f"{folder} axes"),
+        f"{folder}/rounding": Field(f"{home}.rounding", "finite", f"{folder} axes axes"),
+        f"{folder}/skew_axis": Field(f"{home}.skew_axis", "finite", f"{folder} axes"),
+        f"{folder}/sides": Field(f"{home}.sides", "finite", f"{folder} top_and_sides"),
+        f"{folder}/freedom": Field(f"{home}.freedom", "positive"),
+    }
+
 
 CLUSTER_FIELDS = {
     "geometry/latitude": Field("_geometry.angles.latitude", "columns", "latitudes"),
@@ -88,6 +116,32 @@ CLUSTER_FIELDS = {
     "density/log_volume": Field("_landscape.density.log_volume", "finite"),
     "density/order": Field("_landscape.order", "counts"),
     "density/depth_unit": Field("_landscape.depth_unit", "finite"),
+    "units/discrete": Field("_landscape.units.discrete", "columns", "discrete"),
+    "units/level_start": Field("_landscape.units.level_start", "chances", "discrete"),
+    "units/log_chance": Field("_landscape.units.log_chance", "finite", "chances parts"),
+    "units/log_share": Field("_landscape.units.log_share", "finite", "parts"),
+    "units/given": Field("_landscape.units.given", "finite", "axes given"),
+    "units/log_scale": Field("_landscape.units.log_scale", "finite", "kernels"),
+    "surroundings/radius": Field("_landscape.surroundings.radius", "positive", "points"),
+    "surroundings/ambient": Field("_landscape.surroundings.ambient", "positive", "points"),
+    "surroundings/alone": Field("_landscape.surroundings.alone", "finite", "points"),
+    "background/is_diffuse": Field("_landscape.is_diffuse", "flags", "points"),
+    "background/limit": Field("_sparseness_limit", "extended"),
+    **_bell_fields("bells", "_landscape.bells"),
+    **_bell_fields("cut_bells", "_partition.bells"),
+    "misfit/basin": Field("_outliers.misfit.basin", "modes", "points"),
+    "misfit/mean": Field("_outliers.misfit.mean", "finite", "sides modes numeric"),
+    "misfit/spread": Field("_outliers.misfit.spread", "positive", "sides numeric"),
+    "misfit/directions": Field("_outliers.misfit.directions", "finite", "sides directions numeric"),
+    "misfit/precision": Field("_outliers.misfit.precision", "positive", "sides precisions"),
+    "rarity/column": Field("_outliers.rarity.column", "counts", "counted"),
+    "rarity/constant": Field("_outliers.rarity.constant", "finite", "constants"),
+    "rarity/level_start": Field("_outliers.rarity.level_start", "tallies", "counted"),
+    "rarity/seen": Field("_outliers.rarity.seen", "weights", "tallies"),
+    "rarity/usual": Field("_outliers.rarity.usual", "finite", "counted"),
+    "rarity/unit": Field("_outliers.rarity.unit", "positive"),
+    "outliers/knots": Field("_outliers.knots", "finite", "signs knots"),
+    "outliers/score": Field("outlier_scores_", "weights", "rows"),
     "points/place": Field("_landscape.points", "finite", "points axes"),
     "points/reach": Field("_landscape.reach", "positive", "points"),
     "points/row": Field("_landscape.row", "rows", "points"),
@@ -144,7 +198,7 @@ def check_layout(
     arrays: dict[str, np.ndarray], fields: dict[str, Field], n_columns: int
 ) -> dict[str, int]:
     """Test the types and shapes of the arrays, without reading them, and return the named sizes."""
-    sizes = {"columns": n_columns, "sides": 2}
+    sizes = {"columns": n_columns, **_FIXED_SIZES}
     for name, array in arrays.items():
         axes = fields[name].shape.split()
         expected = tuple(sizes.setdefault(*pair) for pair in zip(axes, array.shape, strict=False))
@@ -169,70 +223,6 @@ def check_fields(
         require(valid.all(), f"{name} holds a value out of range")
         state[field.home] = np.ascontiguousarray(array, dtype) if field.shape else array.item()
     return state
-
-
-def check_landscape(
-    landscape: Landscape, partition: Partition, columns: tuple[Column, ...]
-) -> None:
-    """Test what holds between the fields of a `PDFCluster`."""
-    space, density, forest = landscape.space, landscape.density, landscape.forest
-    modes, n_points = landscape.modes, len(landscape.points)
-    check_density(density.kernel, density.weights, density.rtol)
-    require(density.points.shape[1] == space.n_axes, "the points do not fit the columns")
-    require(
-        space.axes.shape in ((0, 0), (space.n_features, space.n_axes)),
-        "the axes do not fit the columns",
-    )
-    require((space.usual[:, 0] < space.usual[:, 1]).all(), "a usual range is empty")
-    n_levels = _count_levels(space, columns)
-    require((space.level_start + n_levels <= len(space.scores)).all(), "a level has no score")
-    require(
-        len(forest.level) == n_points - 1 and not components(n_points, forest).any(),
-        "the forest is not one tree",
-    )
-    living = set(modes.seed.tolist())
-    require(1 <= modes.n_clear <= len(living) == len(modes.seed), "the modes are miscounted")
-    for weaker, stronger in landscape.merges.seed.tolist():
-        require(weaker != stronger and {weaker, stronger} <= living, "a merge joins no two modes")
-        living.remove(weaker)
-    require(len(living) == 1, "a mode never merges")
-    require(
-        np.array_equal(partition.label[partition.peak], np.arange(len(partition.peak))),
-        "a cluster does not hold its own peak",
-    )
-
-
-def check_geometry(geometry: Geometry, space: Space, columns: tuple[Column, ...]) -> None:
-    """Test that the lifted columns are the ones that the space reads."""
-    n_cycles, n_components = len(geometry.origin), geometry.projection.n_components
-    is_rescaled = geometry.is_cosine or n_components > 0
-    require(len(geometry.angles.latitude) <= min(n_cycles, 1), "a latitude has no longitude")
-    require(not (is_rescaled and (n_cycles or len(space.categorical))), "the metric does not fit")
-    n_lifted = n_components or len(columns) + n_cycles
-    require((space.numeric < n_lifted).all(), "space/numeric holds a value out of range")
-    require(all(columns[j].is_unordered for j in space.categorical), "a number has levels")
-    require(not np.isin(space.categorical, geometry.positions(len(columns))).any(), "a level wraps")
-
-
-def check_completion(landscape: Landscape, columns: tuple[Column, ...]) -> None:
-    """Test that the basins' mixture fits the space and the modes."""
-    space, (mixture, level_cell, usual_level, cluster) = landscape.space, landscape.completion
-    sizes = len(cluster), len(mixture.mean), len(level_cell), len(usual_level)
-    expected = len(landscape.modes.seed), len(space.numeric), len(space.scores)
-    require(sizes == (*expected, len(space.categorical)), "the basins do not fit the space")
-    require(np.bincount(cluster).all(), "a cluster has no basin")
-    require((_count_levels(space, columns) > usual_level.T).all(), "a usual level is unknown")
-
-
-def _count_levels(space: Space, columns: tuple[Column, ...]) -> list[int]:
-    return [columns[position].n_levels for position in space.categorical]
-
-
-def check_density(kernel: str, weights: np.ndarray, rtol: float) -> None:
-    """Test what a kernel sum relies on."""
-    require(kernel in KERNELS, f"there is no kernel {kernel!r}")
-    require(np.isclose(weights.sum(), 1), "the kernels' weights do not sum to 1")
-    require(0 <= rtol <= 1, "rtol is out of range")
 
 
 def require(condition: Any, fault: str) -> None:

@@ -1,0 +1,295 @@
+"""Fit the clusters' bells by EM, starting from the clusters as they are.
+
+A cluster's own points are cut off at its border, so a bell fitted to them alone would be too sure
+of itself. EM lets each point count for every bell that could have given it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from .._base.arrays import Floats, Ints
+from .._base.compiled import jit_vectorised, plain
+from .._base.kdtree import build_tree, nearest
+from .._base.weights import effective_size
+from .bells import Bells
+
+# A cluster is compared with this many others, the nearest.
+_MOST_RIVALS = 12
+# Symmetric steps come first, or a misplaced border would pass for a skewed bell.
+_SYMMETRIC_STEPS, _MOST_STEPS = 2, 20
+# EM ends when a step adds less than this to the log-likelihood, per cluster.
+_SETTLED = 0.1
+_MOMENTUM = 0.7
+_FREEDOMS = np.array([2, 3, 4, 6, 9, 15, 30, 100, 1000.0])
+# Points on which the degrees of freedom are chosen.
+_PROBED_POINTS = 1000
+# Smaller shares of a point are left out of EM, and so are pairs that share less of one in all.
+_LEAST_SHARE, _LEAST_OVERLAP = 1e-4, 0.01
+# Two unequal sides must add this to the log-likelihood: a likelihood-ratio test at about 1%.
+_SKEW_GAIN = 3.0
+# The skew is sought towards this many rivals, and among the places within this many deviations.
+_SKEW_RIVALS, _SKEW_REACH = 3, 3.5
+_SKEW_PLACES = np.linspace(-_SKEW_REACH, _SKEW_REACH, 71)
+# Bells suit two clusters only if they dispute less than this share of the smaller one.
+_MOST_DISPUTED = 0.25
+
+
+class _Entries(NamedTuple):
+    """Pairs of a point and a bell that it may belong to, in the order of the points."""
+
+    point: Ints
+    bell: Ints
+    given: Floats  # the observations that the point gives to the bell
+    damping: Floats  # under 1 for a point far out in a heavy tail
+
+
+def fit_bells(points: Floats, mass: Floats, cluster: Ints) -> Bells:
+    """The bells of clusters that are numbered from 0. Each must have some mass."""
+    n_points, n_axes = points.shape
+    if not cluster.any():
+        return Bells.none(n_points, n_axes)
+    count = mass / mass.sum() * effective_size(mass)
+    rivals = _nearest_clusters(points, count, cluster)
+    own = _Entries(np.arange(n_points), cluster, count, np.ones(n_points))
+    bells = _fit_shapes(points, own, cluster, rivals, freedom=_FREEDOMS[2])
+    bells, shares = _with_overlapping_rivals(bells, points, count)
+    point, slot = np.nonzero((shares > _LEAST_SHARE) | (bells.rivals[cluster] == cluster[:, None]))
+    entries = _Entries(plain(point, np.int64), bells.rivals[cluster[point], slot], *own[2:])
+    if not bells.have_rivals:
+        return bells
+
+    fits = [_iterate(bells, points, count, entries, _SYMMETRIC_STEPS)]
+    if n_axes == 1:  # there, EM hardly leaves a symmetric start
+        skewed = _with_skew(bells._replace(freedom=_FREEDOMS[-3]), points, own)
+        fits.append(_iterate(skewed, points, count, entries, 0))
+    bells, _ = max(fits, key=lambda fit: round(fit[1], 6))
+    bells, _ = _with_overlapping_rivals(bells, points, count)
+    return _without_misfits(bells, points, count)
+
+
+def _iterate(
+    bells: Bells, points: Floats, count: Floats, entries: _Entries, n_symmetric: int
+) -> tuple[Bells, float]:
+    """Run EM until it settles. Return the bells and their log-likelihood."""
+    earlier = -np.inf
+    for step in range(_MOST_STEPS):
+        before = entries.given
+        entries, freedom, log_likelihood = _share_points(bells, points, count, entries)
+        if step > n_symmetric + 1 and abs(log_likelihood - earlier) < _SETTLED * len(bells.mean):
+            break
+        earlier = log_likelihood
+        pushed = _pushed_on(entries, before, count) if step else entries
+        bells = _fit_shapes(points, pushed, bells.of_point, bells.rivals, freedom)
+        if step >= n_symmetric:
+            bells = _with_skew(bells, points, pushed)
+    return bells, log_likelihood
+
+
+def _pushed_on(entries: _Entries, before: Floats, count: Floats) -> _Entries:
+    """Carry the shares further the way they last moved, as EM creeps where the overlap is wide."""
+    change = (entries.given + _LEAST_SHARE) / (before + _LEAST_SHARE)
+    pushed = entries.given * change.clip(0.5, 2) ** _MOMENTUM
+    total = np.bincount(entries.point, pushed).clip(1e-300)
+    return entries._replace(given=pushed * (count / total)[entries.point])
+
+
+def bells_of_cut(automatic: Bells, points: Floats, mass: Floats, cluster: Ints) -> Bells:
+    """Bells that each lie within one of these clusters: the `automatic` ones, if those do."""
+    pieces, piece = np.unique(
+        cluster * len(automatic.mean) + automatic.of_point, return_inverse=True
+    )
+    return automatic if len(pieces) == len(automatic.mean) else fit_bells(points, mass, piece)
+
+
+def count_by_rival(bells: Bells, first: Ints, second: Ints, count: Floats | None = None) -> Floats:
+    """Count pairs of bells, either way round, in the shape of `bells.rivals`."""
+    n_bells = len(bells.rivals)
+    own = np.arange(n_bells)[:, None]
+    wanted = np.minimum(own, bells.rivals) * n_bells + np.maximum(own, bells.rivals)
+    given = np.minimum(first, second) * n_bells + np.maximum(first, second)
+    codes, position = np.unique(np.r_[given, wanted.ravel()], return_inverse=True)
+    totals = plain(np.bincount(position[: len(given)], count, len(codes)))
+    return totals[position[len(given) :]].reshape(wanted.shape)
+
+
+def _nearest_clusters(points: Floats, count: Floats, cluster: Ints) -> Ints:
+    """For each cluster, itself and then the others by the distance between their means."""
+    means = _sum_by(cluster, points * count[:, None]) / np.bincount(cluster, count)[:, None]
+    found, _ = nearest(build_tree(means), means, min(_MOST_RIVALS + 1, len(means)), 1)
+    own = np.arange(len(means))[:, None]
+    return np.c_[own, np.where(found == own, found[:, :1], found)[:, 1:]]
+
+
+def _sum_by(bell: Ints, rows: Floats) -> Floats:
+    return np.transpose([np.bincount(bell, column) for column in rows.T])
+
+
+def _with_overlapping_rivals(bells: Bells, points: Floats, count: Floats) -> tuple[Bells, Floats]:
+    """Drop the rivals that share no points; also give each point's shares among those left."""
+    rivals, log_density = bells.contest(points, bells.of_point)
+    shares = np.exp(log_density - log_density.max(axis=1, keepdims=True))
+    shares /= shares.sum(axis=1, keepdims=True)
+    point, slot = np.nonzero(shares > _LEAST_SHARE)
+    given = shares[point, slot] * count[point]
+    overlap = count_by_rival(bells, bells.of_point[point], rivals[point, slot], given)
+    kept = bells.keeping(overlap > _LEAST_OVERLAP)
+    old_slot = (kept.rivals[:, :, None] == bells.rivals[:, None]).argmax(axis=2)
+    shares = np.take_along_axis(shares, old_slot[bells.of_point], axis=1)
+    return kept, shares * (kept.rivals[bells.of_point] >= 0)
+
+
+def _without_misfits(bells: Bells, points: Floats, count: Floats) -> Bells:
+    """Drop the rivals whose bells disagree widely with the clusters, as those of two rings do."""
+    own = bells.of_point
+    likeliest = bells.likeliest(points, own)
+    is_moved = likeliest != own
+    disputed = count_by_rival(bells, own[is_moved], likeliest[is_moved], count[is_moved])
+    size = np.bincount(own, count)
+    is_suited = disputed < _MOST_DISPUTED * np.minimum(size[:, None], size[bells.rivals])
+    # Nor may a cluster be shared out among many rivals.
+    is_whole = 2 * np.bincount(own, count * is_moved) < size
+    return bells.keeping(is_suited & is_whole[:, None] & is_whole[bells.rivals])
+
+
+def _share_points(
+    bells: Bells, points: Floats, count: Floats, entries: _Entries
+) -> tuple[_Entries, float, float]:
+    """The E step. Also return the best degrees of freedom, and the log-likelihood."""
+    point, bell = entries.point, entries.bell
+    n_axes = points.shape[1]
+    squares = bells.squares(points, point, bell)
+    log_density = bells.log_density(squares, bell)
+    starts = np.flatnonzero(np.diff(point, prepend=-1))
+    highest = np.maximum.reduceat(log_density, starts)
+    # The point's own bell never quite lets go of it, so that no bell is left empty.
+    odds = np.exp(log_density - highest[point]) + 1e-9 * (bell == bells.of_point[point])
+    total = np.add.reduceat(odds, starts)
+    given = odds * (count / total)[point]
+
+    some = slice(None, None, len(point) // _PROBED_POINTS + 1)
+    falls = np.log1p(squares[some] / _FREEDOMS[:, None]) @ given[some] / given[some].sum()
+    freedom = _FREEDOMS[np.argmax(_log_top(_FREEDOMS, n_axes) - (_FREEDOMS + n_axes) / 2 * falls)]
+    log_likelihood = count @ (highest + np.log(total) + _log_top(bells.freedom, n_axes))
+    damping = (freedom + n_axes) / (freedom + squares)
+    return _Entries(point, bell, given, damping), freedom, log_likelihood
+
+
+def _log_top(freedom: Floats | float, n_axes: int) -> Floats:
+    return gammaln((freedom + n_axes) / 2) - gammaln(freedom / 2) - n_axes / 2 * np.log(freedom)
+
+
+def _fit_shapes(
+    points: Floats, entries: _Entries, cluster: Ints, rivals: Ints, freedom: float
+) -> Bells:
+    """The M step, for symmetric bells."""
+    n_bells, n_axes = len(rivals), points.shape[1]
+    weight = entries.given * entries.damping
+    total = np.bincount(entries.bell, weight)
+    mean, scatter = np.zeros((n_bells, n_axes)), np.zeros((n_bells, n_axes, n_axes))
+    _add_moments(points, entries.point, entries.bell, weight / total[entries.bell], mean, scatter)
+    size = np.bincount(entries.bell, entries.given)
+    covariance = _shrunk(scatter, size, floor=1e-9 * mean.var(axis=0).mean() + 1e-200)
+    rounding = plain(np.linalg.inv(np.linalg.cholesky(covariance)))
+    log_height = np.log(size / size.sum()) + np.log(np.einsum("bii->bi", rounding)).sum(axis=1)
+    sides = np.tile([0.0, 1.0, 1.0], (n_bells, 1))
+    return Bells(cluster, rivals, log_height, mean, rounding, np.zeros_like(mean), sides, freedom)
+
+
+def _shrunk(scatter: Floats, size: Floats, floor: float) -> Floats:
+    """Move each covariance to the pooled one, and that to a sphere, as far as may be chance."""
+    n_axes = scatter.shape[1]
+    identity = np.eye(n_axes)
+    pooled = np.tensordot(size / size.sum(), scatter, 1) + floor * identity
+    sphere = identity * np.trace(pooled) / n_axes
+    by_chance = (np.trace(pooled) ** 2 + (pooled**2).sum()) / size.sum()
+    pooled += (sphere - pooled) * by_chance / max(((pooled - sphere) ** 2).sum(), by_chance, 1e-300)
+
+    rounding = np.linalg.inv(np.linalg.cholesky(pooled + 1e-6 * sphere))
+    relative = rounding @ scatter @ rounding.T
+    # A cluster of equal rows has no size of its own, so each borrows one observation's.
+    scale = (size * np.einsum("bii->b", relative) / n_axes + 1) / (size + 1)
+    departure = ((relative / scale[:, None, None] - identity) ** 2).sum(axis=(1, 2))
+    by_chance = n_axes * (n_axes + 1) / size
+    doubt = (by_chance / departure.clip(1e-12) + n_axes / (n_axes + size)).clip(0, 1)[:, None, None]
+    return (1 - doubt) * scatter + doubt * scale[:, None, None] * (pooled + 1e-6 * sphere)
+
+
+def _with_skew(bells: Bells, points: Floats, entries: _Entries) -> Bells:
+    """Give each bell two unequal sides, along the direction towards its rivals that gains most."""
+    bell, n_bells = entries.bell, len(bells.mean)
+    weight = entries.given * entries.damping
+    weight /= np.bincount(bell, weight)[bell]
+    rivals = bells.rivals[:, 1 : _SKEW_RIVALS + 1]
+    towards = (bells.mean[rivals] - bells.mean[:, None]) * (rivals >= 0)[:, :, None]
+    _, lengths, basis = np.linalg.svd(towards @ bells.rounding.mT, full_matrices=False)
+    basis *= (lengths > 1e-6)[:, :, None]
+    places = np.empty((len(bell), basis.shape[1]))
+    _project(points, entries.point, bell, bells.mean, plain(basis @ bells.rounding), places)
+    # Beyond this lies the tail, which the degrees of freedom describe.
+    places = places.clip(-_SKEW_REACH, _SKEW_REACH)
+
+    along = np.sqrt(np.einsum("ij,ij->i", places, places))
+    for _ in range(2):  # power iteration on the third moment
+        axis = _sum_by(bell, places * (weight * along**2)[:, None])
+        axis /= np.linalg.norm(axis, axis=1, keepdims=True).clip(1e-300)
+        along = np.einsum("ij,ij->i", places, axis[bell]).clip(-_SKEW_REACH, _SKEW_REACH)
+    cell = np.rint((along + _SKEW_REACH) / np.diff(_SKEW_PLACES)[0]).astype(np.int64)
+    n_cells = len(_SKEW_PLACES)
+    shares = np.bincount(bell * n_cells + cell, weight, n_bells * n_cells).reshape(n_bells, -1)
+    sides, gain = _fit_sides(shares)
+
+    is_skewed = gain * np.bincount(bell, entries.given) > _SKEW_GAIN
+    is_skewed &= rivals[:, 0] >= 0
+    sides = np.where(is_skewed[:, None], sides, bells.sides)
+    return bells._replace(
+        log_height=bells.log_height - np.log(sides[:, 1:].mean(axis=1)),
+        skew_axis=np.einsum("bs,bsa->ba", axis, basis) * is_skewed[:, None],
+        sides=sides,
+    )
+
+
+def _fit_sides(shares: Floats) -> tuple[Floats, Floats]:
+    """The two-piece normal of greatest likelihood for each histogram, and its gain per point."""
+    tops = _SKEW_PLACES[np.abs(_SKEW_PLACES) <= _SKEW_REACH / 2]
+    from_top = _SKEW_PLACES[:, None] - tops
+    below = np.cbrt(shares @ np.minimum(from_top, 0) ** 2).clip(0.05)
+    above = np.cbrt(shares @ np.maximum(from_top, 0) ** 2).clip(0.05)
+    best = np.arange(len(shares)), (below + above).round(9).argmin(axis=1)
+    factor = np.sqrt(below[best] + above[best])
+    sides = np.c_[tops[best[1]], below[best] * factor, above[best] * factor]
+    deviation = np.sqrt(shares @ _SKEW_PLACES**2).clip(1e-150)
+    return sides, np.log(deviation / sides[:, 1:].mean(axis=1))
+
+
+@jit_vectorised
+def _add_moments(
+    points: Floats, point: Ints, bell: Ints, share: Floats, mean: Floats, scatter: Floats
+) -> None:
+    n_axes = points.shape[1]
+    for entry in range(len(point)):
+        for axis in range(n_axes):
+            mean[bell[entry], axis] += share[entry] * points[point[entry], axis]
+    offset = np.empty(n_axes)
+    for entry in range(len(point)):
+        own = bell[entry]
+        for axis in range(n_axes):
+            offset[axis] = points[point[entry], axis] - mean[own, axis]
+        for axis in range(n_axes):
+            weighed = share[entry] * offset[axis]
+            for other in range(n_axes):
+                scatter[own, axis, other] += weighed * offset[other]
+
+
+@jit_vectorised
+def _project(
+    points: Floats, point: Ints, bell: Ints, mean: Floats, axes: Floats, places: Floats
+) -> None:
+    for entry in range(len(point)):
+        own = bell[entry]
+        for axis in range(axes.shape[1]):
+            total = 0.0
+            for j in range(points.shape[1]):
+                total += axes[own, axis, j] * (points[point[entry], j] - mean[own, j])
+            places[entry, axis] = total

@@ -1,0 +1,84 @@
+"""From a chart to the fitted landscape: borders, density, tree, and what fills a row's gaps."""
+
+import numpy as np
+
+from ..._base.columns import Column
+from ..._base.compiled import plain
+from ..completion import fit_completion
+from ..landscape import REACH_IN_WIDTHS, Landscape, without_background
+from ..settings import DefaultSettings
+from ..surroundings import Surroundings
+from ..units import fit_units
+from .background import find_strays
+from .chart import Chart
+from .cloud import distinct_places
+from .constants import Guard
+from .estimate import estimate_density, weigh_points
+from .levels import build_tree_of_modes
+from .ordering import Standard
+from .overlaps import settle_overlaps
+from .ties import nudged
+
+
+def assemble(
+    chart: Chart, columns: tuple[Column, ...], standard: Standard, settings: DefaultSettings
+) -> Landscape:
+    """The chart's points that lie at one place before jittering become one vertex of the tree."""
+    space, observed, graph = chart.space, chart.points, chart.neighbours
+    first, vertex = distinct_places(space.place(observed.values))
+    rows = observed.values[first]
+    points = space.place(rows)
+    mass = plain(np.bincount(vertex, observed.mass))
+    neighbours = vertex[graph.others[first]]
+    grouped_mass = without_background(observed.mass, observed.is_diffuse)
+    leaf, bells = settle_overlaps(
+        points,
+        plain(np.bincount(vertex, grouped_mass)),
+        observed.leaf[first],
+        chart.hierarchy.cut(),
+        neighbours,
+    )
+
+    cell_weight, order = weigh_points(columns, observed, standard, settings.cells)
+    density = estimate_density(chart, cell_weight * observed.mass, settings.bandwidth_scale)
+    units = fit_units(space, density, columns, settings.geometry, observed.values, leaf[vertex])
+    height = units.log_density(space, density, rows, points, settings.n_jobs)
+    forest, merges, modes = build_tree_of_modes(leaf, chart.hierarchy, height, mass, neighbours)
+
+    surroundings = Surroundings.of_neighbours(points, graph.others, graph.distance, vertex)
+    is_diffuse = observed.is_diffuse[first]
+    reach = REACH_IN_WIDTHS * density.widths[first]
+    if is_diffuse.any():
+        reach = Guard.reach_in_background * surroundings.radius
+    else:
+        is_diffuse = find_strays(surroundings.radius, mass, bells.of_point)
+    completion = fit_completion(
+        space,
+        observed.values,
+        observed.numbers,
+        grouped_mass,
+        vertex,
+        forest,
+        modes.seed,
+        modes.n_clear,
+    )
+    return Landscape(
+        space=space,
+        density=density,
+        units=units,
+        points=nudged(points, reach),
+        reach=reach,
+        is_diffuse=is_diffuse,
+        surroundings=surroundings,
+        row=observed.row[first],
+        mass=mass,
+        cell_weight=np.bincount(vertex, cell_weight * observed.mass) / mass,
+        order=order,
+        height=height,
+        depth_unit=0.0,
+        forest=forest,
+        merges=merges,
+        modes=modes,
+        bells=bells,
+        completion=completion,
+    )

@@ -1,0 +1,41 @@
+"""Where neighbouring clusters overlap, let their bells draw the border.
+
+A border in the graph follows chance gaps, and with many axes it is ragged. The bells' border is
+better if the clusters are like bells, and then it cuts about as few links.
+"""
+
+import numpy as np
+
+from ..._base.arrays import Floats, Ints
+from ..allocation import ClusterSearch
+from ..bell_fitting import count_by_rival, fit_bells
+from ..bells import Bells
+from .constants import Guard
+
+
+def settle_overlaps(
+    points: Floats, mass: Floats, leaf: Ints, cluster_of: Ints, neighbours: Ints
+) -> tuple[Ints, Bells]:
+    """Each point's new leaf, and the clusters' bells. `cluster_of` gives each leaf's cluster."""
+    cluster = np.unique(cluster_of[leaf], return_inverse=True)[1]
+    bells = fit_bells(points, mass, cluster)
+    if not bells.have_rivals:
+        return leaf, bells
+    n_cut = _count_cut_links(bells, cluster, neighbours)
+    n_cut_by_bells = _count_cut_links(bells, bells.likeliest(points, cluster), neighbours)
+    bells = bells.keeping(n_cut_by_bells <= Guard.more_links * n_cut + SLACK * neighbours.shape[1])
+    settled = bells.likeliest(points, cluster)
+    moved, stayed = np.flatnonzero(settled != cluster), np.flatnonzero(settled == cluster)
+    leaf = leaf.copy()
+    if len(moved):
+        search = ClusterSearch(points[stayed], cluster[stayed])
+        leaf[moved] = leaf[stayed[search.nearest(points[moved], settled[moved])]]
+    return leaf, bells._replace(of_point=settled)
+
+
+SLACK = 1
+
+
+def _count_cut_links(bells: Bells, cluster: Ints, neighbours: Ints) -> Floats:
+    point, slot = np.nonzero(cluster[neighbours] != cluster[:, None])
+    return count_by_rival(bells, cluster[point], cluster[neighbours[point, slot]])

@@ -1,0 +1,176 @@
+"""Groups too small to show in the sample, found among the rows that it explains worst.
+
+The most isolated rows are linked to their neighbours among themselves, and each compact piece is
+a *suspect*. It becomes a cluster if all the rows near it, unthinned, leave a clear valley round it.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.arrays import Bools, Floats, Ints
+from ..._base.kdtree import build_tree, nearest
+from ..._base.rows import DistinctRows
+from ..._base.weights import light_weight
+from ..allocation import Located
+from ..landscape import Landscape
+from ..space import Space
+from ..sweep import Forest, components
+from .chart import Chart
+from .cloud import Cloud, patch_of
+from .constants import Guard, Tuning
+from .hierarchy import Hierarchy, as_distance
+from .lines import project
+from .valleys import find_valley
+from .walks import STRAY
+
+#: One row in this many is looked at, within these limits.
+THINNING, FEWEST_ISOLATED, MOST_ISOLATED = 100, 500, 5000
+_N_NEIGHBOURS = 7
+_MOST_SUSPECTS = 200
+# A suspect is judged among the rows of this many points, and by this many of its own at most.
+_POINTS_AROUND, _MOST_MEMBERS = 20, 200
+
+
+class RareGroup(NamedTuple):
+    row: Ints  # its distinct rows, thinned if they are many
+    mass: Floats
+    all_rows: Ints
+    valley: float
+
+
+def find_rare_groups(
+    values: Floats, distinct: DistinctRows, landscape: Landscape, located: Located, tuning: Tuning
+) -> list[RareGroup]:
+    """The well-separated groups that are no clusters of the landscape."""
+    if located.is_on_point[distinct.counted()[0]].all():
+        return []
+    row, mass = distinct.counted()
+    isolation = landscape.surroundings.isolation(located.point, located.distance)
+    isolation[located.has_gaps] = 0
+    isolated = _highest(
+        isolation[row], int(np.clip(len(row) // THINNING, FEWEST_ISOLATED, MOST_ISOLATED))
+    )
+    places = landscape.space.place(values[row[isolated]])
+    suspects = list(_suspects(places, landscape.points))[:_MOST_SUSPECTS]
+    if not suspects:
+        return []
+
+    point = np.where(located.has_gaps, -1, located.point)[row]
+    pool = np.flatnonzero(
+        np.isin(point, np.concatenate([near for _, near in suspects]), kind="table")
+    )
+    unit = light_weight(mass)
+    groups: list[RareGroup] = []
+    is_taken = np.zeros(len(row), bool)
+    for members, near in suspects:
+        around = np.union1d(pool[np.isin(point[pool], near)], isolated[members])
+        patch = landscape.space.place(values[row[around]])
+        inside, outside, valley = _judge(patch, np.isin(around, isolated[members]), tuning)
+        own, others = around[inside], around[outside]
+        if valley < tuning.clear_valley or is_taken[own].any() or not _is_enough(mass[own], unit):
+            continue
+        if _is_cluster(landscape, located.home[row[own]], row[own]):
+            continue
+        if _is_one_value(landscape.space, values[row[own]], values[row[others]]):
+            continue
+        is_taken[own] = True
+        starts = np.arange(0, len(own), len(own) // _MOST_MEMBERS + 1)
+        kept_mass = np.add.reduceat(mass[own], starts)
+        groups.append(RareGroup(row[own[starts]], kept_mass, row[own], valley))
+    return groups
+
+
+def with_rare_groups(
+    chart: Chart, groups: list[RareGroup], values: Floats, cloud: Cloud, tuning: Tuning
+) -> Chart:
+    """Give each group a leaf of its own, beside its nearest. No other split changes."""
+    is_replaced = np.isin(chart.points.row, np.concatenate([group.all_rows for group in groups]))
+    chart = chart._replace(points=chart.points.take(~is_replaced))
+    n_leaves = chart.hierarchy.n_leaves
+    added, beside = [], list(range(n_leaves))
+    for number, group in enumerate(groups):
+        points = chart.placed(patch_of(values, group.row, cloud)._replace(mass=group.mass))
+        beside.append(int(np.bincount(points.leaf).argmax()))
+        added.append(points._replace(leaf=np.full(len(group.row), n_leaves + number)))
+    valleys = np.array([group.valley for group in groups])
+    apart = np.r_[
+        np.zeros(n_leaves), as_distance(np.log((1 + valleys) / (1 + tuning.clear_valley)))
+    ]
+    distance = chart.hierarchy.distances()[np.ix_(beside, beside)]
+    hierarchy = Hierarchy.of_distances(np.maximum(distance, np.maximum.outer(apart, apart)))
+    return chart._replace(hierarchy=hierarchy).with_points(chart.points.joined(added), tuning)
+
+
+def _highest(scores: Floats, n_wanted: int) -> Ints:
+    """The positions of about this many of the highest scores, in their own order."""
+    n_below = max(len(scores) - n_wanted - 1, 0)
+    return np.flatnonzero(scores > np.partition(scores, n_below)[n_below] * (1 + 1e-9))
+
+
+def _suspects(places: Floats, points: Floats) -> Iterator[tuple[Ints, Ints]]:
+    """Each compact piece of the places, and the points around it; the farthest from those first."""
+    if len(places) <= _N_NEIGHBOURS:
+        return
+    others = _neighbours(places)
+    source, slot = np.nonzero((others[others] == np.arange(len(places))[:, None, None]).any(axis=2))
+    piece = components(
+        len(places), Forest(source.copy(), others[source, slot], np.zeros(len(slot)))
+    )
+    sizes = np.bincount(piece)
+    centres = np.transpose([np.bincount(piece, axis) for axis in places.T]) / sizes[:, None]
+    spread = np.bincount(piece, ((places - centres[piece]) ** 2).sum(axis=1)) / sizes
+    leaving = np.bincount(piece, (piece[others] != piece[:, None]).mean(axis=1)) / sizes
+    large = np.flatnonzero((sizes > _N_NEIGHBOURS) & (leaving < 2 * Guard.leaving_links))
+    if not len(large):
+        return
+    near, squares = nearest(build_tree(points), centres[large], min(_POINTS_AROUND, len(points)), 1)
+    remoteness = squares[:, -1] / spread[large].clip(1e-300)
+    for rank in np.argsort(-remoteness.round(6), kind="stable")[: np.sum(remoteness > 1)]:
+        yield np.flatnonzero(piece == large[rank]), near[rank]
+
+
+def _neighbours(places: Floats) -> Ints:
+    return nearest(build_tree(places), places, _N_NEIGHBOURS + 1)[0][:, 1:]
+
+
+def _judge(patch: Floats, is_suspect: Bools, tuning: Tuning) -> tuple[Ints, Ints, float]:
+    """The rows of the group, the nearest others, and the valley between them in standard errors."""
+    squares = ((patch - patch[is_suspect].mean(axis=0)) ** 2).sum(axis=1)
+    closest = np.sort(np.argsort(squares, kind="stable")[: 4 * is_suspect.sum() + _MOST_MEMBERS])
+    patch, is_inside = patch[closest], is_suspect[closest]
+    if len(patch) <= 2 * _N_NEIGHBOURS:
+        return closest, closest, 0.0
+    others = _neighbours(patch)
+    for _ in range(2):  # the outer rows of a group are nobody's neighbours
+        is_inside = 2 * is_inside[others].sum(axis=1) > _N_NEIGHBOURS
+        is_inside &= squares[closest] <= STRAY**2 / 2 * np.median(squares[is_suspect])
+    inside, outside = np.flatnonzero(is_inside), np.flatnonzero(~is_inside)
+    is_closed = len(inside) and np.mean(~is_inside[others[inside]]) < Guard.leaving_links
+    if not is_closed or min(len(inside), len(outside)) <= _N_NEIGHBOURS:
+        return closest, closest, 0.0
+    place = project(patch, np.r_[inside, outside], len(inside), tuning.least_shrinkage)
+    valley, _ = find_valley(place, np.empty(0), len(inside), 0.0, 0.0)
+    return closest[inside], closest[outside], valley
+
+
+def _is_enough(mass: Floats, unit: float) -> bool:
+    """Heavy weights do not make a few rows many, and slight ones make many rows few."""
+    n_rows = np.maximum(mass / unit, 1).sum()
+    return bool(min(n_rows, mass.sum() / min(unit, 1)) >= Guard.fewest_rows)
+
+
+def _is_cluster(landscape: Landscape, point: Ints, row: Ints) -> bool:
+    """Whether these rows hold most of the points of the cluster that most of them are in."""
+    cluster = landscape.bells.of_point
+    is_in = cluster == np.bincount(cluster[point]).argmax()
+    return bool(np.isin(landscape.row[is_in], row).mean() > 0.5)
+
+
+def _is_one_value(space: Space, group: Floats, others: Floats) -> bool:
+    """Whether what most sets a group apart is one exact value, such as a code for no value."""
+    own, theirs = space.features(group), space.features(others)
+    moves = np.abs(own.mean(axis=0) - theirs.mean(axis=0)) * np.linalg.norm(space.axes, axis=1)
+    telling = own[:, moves.argmax()]
+    return bool(np.mean(telling == np.median(telling)) > 0.9)
