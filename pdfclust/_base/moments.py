@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Floats
+from .arrays import Floats, Ints
 
 _NORMAL_IQR = 1.3489795003921634
 
@@ -46,6 +46,12 @@ def quantiles(column: Floats, weights: Floats, fractions: ArrayLike) -> Floats:
         ordered, reached = column[order], np.cumsum(weights[order])
     # The margin keeps rounding in the running sum from deciding an exact tie.
     return ordered[np.searchsorted(reached, np.asarray(fractions) * reached[-1] * (1 - 1e-12))]
+
+
+def medians_by(group: Ints, column: Floats) -> Floats:
+    """The upper median of each group, of which none is empty."""
+    sizes = np.bincount(group)
+    return column[np.lexsort([column, group])[np.cumsum(sizes) - sizes + sizes // 2]]
 
 
 def robust_spread(values: Floats, weights: Floats) -> Floats:

@@ -67,6 +67,16 @@ def group_rows(values: Floats, key: NDArray[Any] | None = None) -> tuple[Ints, I
     return order[is_first], group
 
 
+def spaced_in_groups(group: Ints, n_kept: Ints, mass: Floats) -> tuple[Ints, Floats]:
+    """Evenly spaced rows, this many of each group in turn, and the mass from each to the next."""
+    sizes = np.bincount(group)
+    own = np.arange(len(sizes)).repeat(n_kept)
+    rank = np.arange(len(own)) - (np.cumsum(n_kept) - n_kept)[own]
+    positions = (np.cumsum(sizes) - sizes)[own] + rank * sizes[own] // n_kept[own]
+    by_group = np.argsort(group, kind="stable")
+    return by_group[positions], np.add.reduceat(mass[by_group], positions)
+
+
 def _differ(values: Floats, some: Ints, others: Ints) -> NDArray[np.bool_]:
     differs = np.zeros(len(some), bool)
     for column in values.T:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base.arrays import Bools, Floats, Ints
 from .._base.kdtree import build_tree, nearest
+from .._base.moments import medians_by
 from .._base.threads import run_chunks
 from .bell_fitting import bells_of_cut
 from .bells import Bells
@@ -14,7 +15,7 @@ from .completion import Completed
 from .landscape import ON_POINT, Landscape
 from .sweep import falling_order
 
-# A point is background below this share of its cluster's median density: 5% of a normal in 2-D.
+# Under the published recipe, background lies below this share of its cluster's median density.
 _BACKGROUND_SHARE = 0.1
 # Up to this many training rows with gaps each get a density of their own.
 _MOST_SCORED_GAPS = 10_000
@@ -96,16 +97,16 @@ def number_clusters(
     np.minimum.at(peak, label[falling], np.arange(len(height)))
     order = np.argsort(peak)
     number = np.append(np.argsort(order), -1)
-    sizes = np.bincount(label)
-    by_cluster = np.lexsort([height, label])
-    median = height[by_cluster[np.cumsum(sizes) - sizes + sizes // 2]]
-    is_sparse = height < median[label] + landscape.depth_unit * np.log(_BACKGROUND_SHARE)
+    is_sparse = np.zeros(len(height), bool)
+    if landscape.depth_unit:
+        depth = medians_by(label, height)[label] - height
+        is_sparse = depth > -landscape.depth_unit * np.log(_BACKGROUND_SHARE)
     strength = np.empty(len(height))
     strength[modes.seed] = modes.strength
     return Partition(
         label=number[label],
         core_label=number[core],
-        is_sparse=is_sparse & (landscape.depth_unit > 0),
+        is_sparse=is_sparse,
         peak=falling[peak[order]],
         strength=strength[seeds[order]],
         bells=bells_of_cut(landscape.bells, landscape.points, landscape.grouped_mass(), label),

@@ -12,21 +12,24 @@ from scipy.special import gammaln
 from .._base.arrays import Floats, Ints
 from .._base.compiled import jit_vectorised, plain
 from .._base.kdtree import build_tree, nearest
+from .._base.rows import spaced_in_groups
 from .._base.weights import effective_size
 from .bells import Bells
 
-# A cluster is compared with this many others, the nearest.
-_MOST_RIVALS = 12
+# The bells are fitted on about this many points.
+_POINTS_PER_AXIS = 700
+# A cluster is compared with this many others, the nearest, up to this many deviations away.
+_MOST_RIVALS, _FARTHEST_RIVAL = 12, 9.0
 # Symmetric steps come first, or a misplaced border would pass for a skewed bell.
-_SYMMETRIC_STEPS, _MOST_STEPS = 2, 20
+_SYMMETRIC_STEPS, _MOST_STEPS = 2, 12
 # EM ends when a step adds less than this to the log-likelihood, per cluster.
 _SETTLED = 0.1
 _MOMENTUM = 0.7
 _FREEDOMS = np.array([2, 3, 4, 6, 9, 15, 30, 100, 1000.0])
 # Points on which the degrees of freedom are chosen.
 _PROBED_POINTS = 1000
-# Smaller shares of a point are left out of EM, and so are pairs that share less of one in all.
-_LEAST_SHARE, _LEAST_OVERLAP = 1e-4, 0.01
+# Smaller shares of a point are left out of EM.
+_LEAST_SHARE = 1e-4
 # Two unequal sides must add this to the log-likelihood: a likelihood-ratio test at about 1%.
 _SKEW_GAIN = 3.0
 # The skew is sought towards this many rivals, and among the places within this many deviations.
@@ -47,25 +50,40 @@ class _Entries(NamedTuple):
 
 def fit_bells(points: Floats, mass: Floats, cluster: Ints) -> Bells:
     """The bells of clusters that are numbered from 0. Each must have some mass."""
-    n_points, n_axes = points.shape
     if not cluster.any():
-        return Bells.none(n_points, n_axes)
-    count = mass / mass.sum() * effective_size(mass)
-    rivals = _nearest_clusters(points, count, cluster)
-    own = _Entries(np.arange(n_points), cluster, count, np.ones(n_points))
-    bells = _fit_shapes(points, own, cluster, rivals, freedom=_FREEDOMS[2])
-    bells, shares = _with_overlapping_rivals(bells, points, count)
-    point, slot = np.nonzero((shares > _LEAST_SHARE) | (bells.rivals[cluster] == cluster[:, None]))
-    entries = _Entries(plain(point, np.int64), bells.rivals[cluster[point], slot], *own[2:])
+        return Bells.none(*points.shape)
+    some, count = _thinned(mass, cluster, _POINTS_PER_AXIS * max(points.shape[1], 3))
+    return _fit(points[some], count, cluster[some])._replace(of_point=cluster)
+
+
+def _thinned(mass: Floats, cluster: Ints, budget: int) -> tuple[Ints, Floats]:
+    """Evenly spaced points of each cluster, and the observations that each is worth."""
+    sizes = np.bincount(cluster)
+    n_kept = np.minimum(sizes, np.maximum(sizes * budget // len(mass), budget // 20))
+    some, _ = spaced_in_groups(cluster, n_kept, mass)
+    # Each keeps its own mass, scaled up, as its neighbours on the curve may be background.
+    growth = np.bincount(cluster, mass) / np.bincount(cluster[some], mass[some])
+    kept_mass = mass[some] * growth[cluster[some]]
+    return some, kept_mass / kept_mass.sum() * effective_size(kept_mass)
+
+
+def _fit(points: Floats, count: Floats, cluster: Ints) -> Bells:
+    own = _Entries(np.arange(len(points)), cluster, count, np.ones(len(points)))
+    alone = np.arange(cluster.max() + 1)[:, None]
+    bells = _with_near_rivals(_fit_shapes(points, own, cluster, alone, _FREEDOMS[2]))
     if not bells.have_rivals:
         return bells
+    rivals, shares = bells.shares(points, cluster)
+    point, slot = np.nonzero((shares > _LEAST_SHARE) | (rivals == cluster[:, None]))
+    entries = _Entries(
+        plain(point, np.int64), rivals[point, slot], count[point], np.ones(len(point))
+    )
 
     fits = [_iterate(bells, points, count, entries, _SYMMETRIC_STEPS)]
-    if n_axes == 1:  # there, EM hardly leaves a symmetric start
+    if points.shape[1] == 1:  # there, EM hardly leaves a symmetric start
         skewed = _with_skew(bells._replace(freedom=_FREEDOMS[-3]), points, own)
         fits.append(_iterate(skewed, points, count, entries, 0))
     bells, _ = max(fits, key=lambda fit: round(fit[1], 6))
-    bells, _ = _with_overlapping_rivals(bells, points, count)
     return _without_misfits(bells, points, count)
 
 
@@ -114,30 +132,20 @@ def count_by_rival(bells: Bells, first: Ints, second: Ints, count: Floats | None
     return totals[position[len(given) :]].reshape(wanted.shape)
 
 
-def _nearest_clusters(points: Floats, count: Floats, cluster: Ints) -> Ints:
-    """For each cluster, itself and then the others by the distance between their means."""
-    means = _sum_by(cluster, points * count[:, None]) / np.bincount(cluster, count)[:, None]
+def _with_near_rivals(bells: Bells) -> Bells:
+    """Each bell's rivals are the nearest others that come within reach of it."""
+    means, own = bells.mean, np.arange(len(bells.mean))[:, None]
     found, _ = nearest(build_tree(means), means, min(_MOST_RIVALS + 1, len(means)), 1)
-    own = np.arange(len(means))[:, None]
-    return np.c_[own, np.where(found == own, found[:, :1], found)[:, 1:]]
+    rivals = np.c_[own, np.where(found == own, found[:, :1], found)[:, 1:]]
+    # For equal round bells, this is half the distance between them, in deviations.
+    theirs_from_own = np.linalg.norm((means[rivals] - means[:, None]) @ bells.rounding.mT, axis=2)
+    own_from_theirs = np.sqrt(bells.squares(means, rivals))
+    half_gap = theirs_from_own * own_from_theirs / (theirs_from_own + own_from_theirs + 1e-300)
+    return bells._replace(rivals=rivals).keeping(half_gap < _FARTHEST_RIVAL / 2)
 
 
 def _sum_by(bell: Ints, rows: Floats) -> Floats:
     return np.transpose([np.bincount(bell, column) for column in rows.T])
-
-
-def _with_overlapping_rivals(bells: Bells, points: Floats, count: Floats) -> tuple[Bells, Floats]:
-    """Drop the rivals that share no points; also give each point's shares among those left."""
-    rivals, log_density = bells.contest(points, bells.of_point)
-    shares = np.exp(log_density - log_density.max(axis=1, keepdims=True))
-    shares /= shares.sum(axis=1, keepdims=True)
-    point, slot = np.nonzero(shares > _LEAST_SHARE)
-    given = shares[point, slot] * count[point]
-    overlap = count_by_rival(bells, bells.of_point[point], rivals[point, slot], given)
-    kept = bells.keeping(overlap > _LEAST_OVERLAP)
-    old_slot = (kept.rivals[:, :, None] == bells.rivals[:, None]).argmax(axis=2)
-    shares = np.take_along_axis(shares, old_slot[bells.of_point], axis=1)
-    return kept, shares * (kept.rivals[bells.of_point] >= 0)
 
 
 def _without_misfits(bells: Bells, points: Floats, count: Floats) -> Bells:
@@ -159,7 +167,7 @@ def _share_points(
     """The E step. Also return the best degrees of freedom, and the log-likelihood."""
     point, bell = entries.point, entries.bell
     n_axes = points.shape[1]
-    squares = bells.squares(points, point, bell)
+    squares = bells.squares(points.take(point, axis=0), bell[:, None])[:, 0]
     log_density = bells.log_density(squares, bell)
     starts = np.flatnonzero(np.diff(point, prepend=-1))
     highest = np.maximum.reduceat(log_density, starts)

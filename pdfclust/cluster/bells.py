@@ -5,12 +5,12 @@ next. A bell does: it is Student's t, with one axis along which its two sides ma
 Bells are compared only between *rivals*, the neighbours that they are known to suit.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Bools, Floats, Ints
 from .._base.compiled import jit_vectorised, plain
 
 
@@ -42,40 +42,39 @@ class Bells(NamedTuple):
     def have_rivals(self) -> bool:
         return self.rivals.shape[1] > 1
 
-    def squares(self, places: Floats, place: Ints, bell: Ints) -> Floats:
-        """The squared distance of each of these places from the top of the bell beside it."""
-        squares = np.empty(len(place))
+    def squares(self, places: Floats, bell: Ints) -> Floats:
+        """Each place's squared distance from the top of each bell in its row; infinite for -1."""
+        squares = np.full(bell.shape, np.inf)
         shapes = self.mean, self.rounding, self.skew_axis, self.sides
-        _measure(*shapes, plain(places), place, bell, squares)
+        _measure(*shapes, plain(places), plain(bell, np.int64), squares)
         return squares
 
     def log_density(self, squares: Floats, bell: Ints) -> Floats:
         """Up to a constant that all the bells share."""
         power = (self.freedom + self.mean.shape[1]) / 2
-        return self.log_height[bell] - power * np.log1p(squares / self.freedom)
+        return self.log_height[bell] - power * np.log(1 + squares / self.freedom)
 
     def contest(self, places: Floats, own: Ints) -> tuple[Ints, Floats]:
         """For each place, its `own` bell and the rivals of that; and their log densities there."""
-        rivals = self.rivals[own]
-        log_density = np.where(rivals < 0, -np.inf, 0.0)
-        if self.have_rivals:
-            place, slot = np.nonzero((rivals >= 0) & (rivals[:, 1:2] >= 0))
-            bell = rivals[place, slot]
-            squares = self.squares(places, plain(place, np.int64), bell)
-            log_density[place, slot] = self.log_density(squares, bell)
-        return rivals, log_density
+        rivals = self.rivals.take(own, axis=0)
+        return rivals, self.log_density(self.squares(places, rivals), rivals)
+
+    def shares(self, places: Floats, own: Ints) -> tuple[Ints, Floats]:
+        """`contest`, with the densities as shares of their sum."""
+        rivals, log_density = self.contest(places, own)
+        return rivals, softmax(log_density, axis=1)
 
     def likeliest(self, places: Floats, own: Ints) -> Ints:
         """The highest bell at each place, among its `own` and the rivals of that."""
         likeliest = own.copy()
         if self.have_rivals:
-            contested = np.flatnonzero(self.rivals[own, 1] >= 0)
-            rivals, log_density = self.contest(places[contested], own[contested])
-            winner = log_density.round(9).argmax(axis=1)
-            likeliest[contested] = rivals[np.arange(len(winner)), winner]
+            contested = np.flatnonzero((self.rivals[:, 1] >= 0)[own])
+            rivals, log_density = self.contest(places.take(contested, axis=0), own[contested])
+            log_density[:, 0] += 1e-9  # so that rounding breaks no tie
+            likeliest[contested] = rivals[np.arange(len(rivals)), log_density.argmax(axis=1)]
         return likeliest
 
-    def keeping(self, is_kept: np.ndarray) -> Bells:
+    def keeping(self, is_kept: Bools) -> Bells:
         """With only these of the rivals, given in the shape of `rivals`."""
         is_kept = is_kept & (self.rivals >= 0)
         is_kept[:, 0] = True
@@ -91,23 +90,25 @@ def _measure(
     skew_axis: Floats,
     sides: Floats,
     places: Floats,
-    place: Ints,
     bell: Ints,
     squares: Floats,
 ) -> None:
     n_axes = places.shape[1]
     offset = np.empty(n_axes)
-    for entry in range(len(place)):
-        own = bell[entry]
-        for axis in range(n_axes):
-            offset[axis] = places[place[entry], axis] - mean[own, axis]
-        total = along = 0.0
-        for axis in range(n_axes):
-            rounded = 0.0
-            for other in range(n_axes):
-                rounded += rounding[own, axis, other] * offset[other]
-            total += rounded * rounded
-            along += rounded * skew_axis[own, axis]
-        from_top = along - sides[own, 0]
-        from_top /= sides[own, 1] if from_top < 0 else sides[own, 2]
-        squares[entry] = min(math.fabs(total - along * along) + from_top * from_top, 1e300)
+    for place in range(len(places)):
+        for slot in range(bell.shape[1]):
+            own = bell[place, slot]
+            if own < 0:
+                break
+            for axis in range(n_axes):
+                offset[axis] = places[place, axis] - mean[own, axis]
+            total = along = 0.0
+            for axis in range(n_axes):
+                rounded = 0.0
+                for other in range(n_axes):
+                    rounded += rounding[own, axis, other] * offset[other]
+                total += rounded * rounded
+                along += rounded * skew_axis[own, axis]
+            from_top = along - sides[own, 0]
+            from_top /= sides[own, 1] if from_top < 0 else sides[own, 2]
+            squares[place, slot] = min(abs(total - along * along) + from_top * from_top, 1e300)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._base.columns import Column
+from .._base.compiled import jit, plain
 from .._base.moments import quantiles
 from .._base.threads import run_chunks
 from .allocation import Located
@@ -23,6 +24,8 @@ _SURPRISES = np.r_[np.linspace(0, 3, 61)[:-1], np.linspace(3, 12, 37)]
 _SHARES = np.maximum(-np.expm1(-_SURPRISES), 1e-300)
 N_SIGNS, N_KNOTS = 5, len(_SURPRISES)
 _COST_PER_ROW = 300
+# Quantiles are taken from this many rows or more.
+_CALIBRATION_ROWS = 20_000
 
 
 class Outliers(NamedTuple):
@@ -35,7 +38,7 @@ class Outliers(NamedTuple):
     ) -> Floats:
         """From 0 to 1, for lifted rows that are taken as new."""
         signs = _signs(self.misfit, self.rarity, landscape, values, located, None, n_jobs)
-        return _rank(_combine(signs, self.knots, n_jobs), self.knots[-1])
+        return _scores(signs, self.knots, n_jobs)
 
 
 def fit_outliers(
@@ -50,10 +53,22 @@ def fit_outliers(
     misfit = fit_misfit(landscape, values[landscape.row])
     rarity = fit_rarity(landscape.space, values, weights, columns)
     signs = _signs(misfit, rarity, landscape, values, located, weights, n_jobs)
-    knots = np.array([quantiles(sign, weights, _SHARES) for sign in signs], np.float64)
-    combined = _combine(signs, knots, n_jobs)
-    knots = np.r_[knots, [quantiles(combined, weights, _SHARES)]]
-    return Outliers(misfit, rarity, knots), _rank(combined, knots[-1])
+    some = _calibration_rows(signs, weights)
+    knots = np.array([quantiles(sign, weights[some], _SHARES) for sign in signs[:, some]])
+    knots = np.r_[knots, [quantiles(_combine(signs[:, some], knots), weights[some], _SHARES)]]
+    return Outliers(misfit, rarity, knots), _scores(signs, knots, n_jobs)
+
+
+def _calibration_rows(signs: Floats, weights: Floats) -> Ints | slice:
+    """Some of the rows of a long table, picked by the late digits of a sign, not by position."""
+    step = np.count_nonzero(weights) // _CALIBRATION_ROWS
+    if step < 2:
+        return slice(None)
+    digits = signs[1] * 1e3
+    some = np.flatnonzero(digits - np.floor(digits) < 1 / step)
+    # Rows that repeat, or a few heavy ones, would be picked together or not at all.
+    is_fair = abs(weights[some].sum() * step / weights.sum() - 1) < 0.05
+    return some if is_fair else slice(None)
 
 
 def _signs(
@@ -79,41 +94,51 @@ def _signs(
         signs[1:3, rows] = misfit.signs(landscape.space.numbers(block), point, is_fitted)
         signs[3:, rows] = rarity.signs(block, own_weight)
 
-    cost = _COST_PER_ROW + values.shape[1] * (20 + misfit.directions.shape[1])
+    cost = _COST_PER_ROW + values.shape[1] * (50 + misfit.directions.shape[1])
     run_chunks(work, len(values), cost, n_jobs, "Scoring rows")
     return signs
 
 
-def _combine(signs: Floats, knots: Floats, n_jobs: int | None) -> Floats:
-    squares = np.zeros(signs.shape[1])
+def _scores(signs: Floats, knots: Floats, n_jobs: int | None) -> Floats:
+    scores = np.empty(signs.shape[1])
 
     def work(start: int, stop: int) -> None:
-        for sign, own_knots in zip(signs[:, start:stop], knots, strict=False):
-            if sign.max() > own_knots[0]:
-                squares[start:stop] += _surprise(sign, own_knots) ** POW
+        surprise = _surprise(_combine(signs[:, start:stop], knots), knots[-1])
+        # Past the training rows' reach, a slower rise keeps the rows' order in floating point.
+        beyond = np.maximum(surprise - _SURPRISES[-1], 0)
+        scores[start:stop] = 1 - np.exp(beyond - surprise) / (1 + beyond)
 
-    run_chunks(work, len(squares), _COST_PER_ROW, n_jobs)
-    return squares ** (1 / POW)
-
-
-POW = 2
+    run_chunks(work, len(scores), _COST_PER_ROW, n_jobs)
+    return scores
 
 
-def _rank(combined: Floats, knots: Floats) -> Floats:
-    surprise = _surprise(combined, knots)
-    # Past the training rows' reach, a slower rise keeps the order of the rows in floating point.
-    beyond = np.maximum(surprise - _SURPRISES[-1], 0)
-    return -np.expm1(beyond - np.log1p(beyond) - surprise)
+def _combine(signs: Floats, knots: Floats) -> Floats:
+    squares = np.zeros(signs.shape[1])
+    for sign, own_knots in zip(signs, knots, strict=False):
+        if sign.max() > own_knots[0]:
+            squares += _surprise(sign, own_knots) ** 2
+    return np.sqrt(squares)
 
 
 def _surprise(sign: Floats, knots: Floats) -> Floats:
     """The negative log of the share of training rows at or above each value."""
     distinct, first = np.unique(knots, return_index=True)
-    surprise = np.interp(sign, distinct, _SURPRISES[first])
-    beyond = np.flatnonzero(sign > distinct[-1])
     # Beyond all the rows it goes on rising, as it did over their upper tenth.
     tenth = np.searchsorted(_SHARES, 0.9)
     scale = (distinct[-1] - knots[tenth]) / max(_SURPRISES[first[-1]] - _SURPRISES[tenth], 1)
-    excess = (sign[beyond] - distinct[-1]) / max(scale, 1e-2)
-    surprise[beyond] += np.minimum(excess, 1e6)
+    slope = np.append(np.diff(_SURPRISES[first]) / np.diff(distinct), 1 / max(scale, 1e-2))
+    surprise = np.empty(len(sign))
+    _interpolate(plain(sign), distinct, _SURPRISES[first], slope, surprise)
     return surprise
+
+
+@jit
+def _interpolate(sign: Floats, knots: Floats, level: Floats, slope: Floats, result: Floats) -> None:
+    # A search without branches, which is several times faster than NumPy's on rows in no order.
+    for row in range(len(sign)):
+        low, n_left = 0, len(knots)
+        while n_left > 1:
+            half = n_left >> 1
+            low += half * (knots[low + half] <= sign[row])
+            n_left -= half
+        result[row] = level[low] + slope[low] * max(sign[row] - knots[low], 0.0)

@@ -5,11 +5,11 @@ under the next cluster, so the votes of rivals are pooled, and their bells share
 """
 
 import numpy as np
-from scipy.special import softmax
 
 from .._base.arrays import Floats, Ints
 from .._base.compiled import plain
 from .._base.kdtree import build_tree, nearest
+from .._base.rows import spaced_in_groups
 from .._base.threads import run_chunks
 from .allocation import Finder, Partition, search_cost
 from .bells import Bells
@@ -64,15 +64,10 @@ class _Voters:
     """Points evenly spaced in each group, along the curve that orders them."""
 
     def __init__(self, points: Floats, mass: Floats, group: Ints) -> None:
-        sizes = np.bincount(group)
-        n_voters = np.minimum(sizes, _VOTERS_PER_CLUSTER)
-        self.group = np.arange(len(sizes)).repeat(n_voters)
-        rank = np.arange(len(self.group)) - (np.cumsum(n_voters) - n_voters)[self.group]
-        starts = (np.cumsum(sizes) - sizes)[self.group]
-        positions = starts + rank * sizes[self.group] // n_voters[self.group]
-        by_group = np.argsort(group, kind="stable")
-        self.mass = np.add.reduceat(mass[by_group], positions)
-        self.tree = build_tree(points[by_group[positions]])
+        n_voters = np.minimum(np.bincount(group), _VOTERS_PER_CLUSTER)
+        voters, self.mass = spaced_in_groups(group, n_voters, mass)
+        self.group = group[voters]
+        self.tree = build_tree(points[voters])
 
     def votes(self, places: Floats) -> Floats:
         """Each group's part of a kernel sum around each place."""
@@ -85,10 +80,10 @@ class _Voters:
 
 
 def _share_among_rivals(votes: Floats, bells: Bells, places: Floats, own: Ints) -> None:
-    rivals, log_density = bells.contest(places, own)
+    rivals, shares = bells.shares(places, own)
     row, slot = np.nonzero(rivals >= 0)
     pooled = np.bincount(row, votes[row, rivals[row, slot]])
-    votes[row, rivals[row, slot]] = pooled[row] * softmax(log_density, axis=1)[row, slot]
+    votes[row, rivals[row, slot]] = pooled[row] * shares[row, slot]
 
 
 def _put_on_top(sums: Floats, labels: Ints) -> Floats:

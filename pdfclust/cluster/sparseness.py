@@ -18,7 +18,7 @@ def find_limit(landscape: Landscape, located: Located, weights: Floats, share: f
 
 
 def are_background(landscape: Landscape, located: Located, limit: float = np.inf) -> Bools:
-    """The rows that are sparser than the limit or, if it is infinite, those that the fit found diffuse."""
+    """The rows sparser than the limit or, if that is infinite, those that the fit found diffuse."""
     if limit < np.inf:
         return _sparseness(landscape, located) > limit
     is_remote = located.distance > landscape.reach[located.point]

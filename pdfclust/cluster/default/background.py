@@ -9,13 +9,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.linalg import norm
 from scipy.special import gammaln, logsumexp
 
 from ..._base.arrays import Bools, Floats, Ints
 from ..._base.kdtree import build_tree, nearest
-from ..._base.moments import quantiles
+from ..._base.moments import medians_by, quantiles
 from .constants import Guard
 from .graph import Neighbours
 from .walks import STRAY
@@ -59,8 +58,7 @@ def find_background(points: Floats, mass: Floats, neighbours: Neighbours) -> Boo
 
 def find_strays(radius: Floats, mass: Floats, cluster: Ints) -> Bools:
     """Where there is no background: the few points that lie far more thinly than their cluster."""
-    usual = pd.Series(radius).groupby(cluster).transform("median").to_numpy()
-    thinness = radius / usual
+    thinness = radius / medians_by(cluster, radius)[cluster]
     return thinness > max(STRAY / 2, quantiles(thinness, mass, [1 - _STRAY_SHARE])[0])
 
 

@@ -118,6 +118,8 @@ class Guard:
     gap_lead = 1.2
     #: Bells draw a border only if it cuts at most this many times the links of the graph's own.
     more_links = 2.0
+    #: And only if it moves at most this many times the points that they expect to be misplaced.
+    more_moved = 2.0
 
     # Background and rare groups.
     #: Fewer rows than this are strays, and make neither.

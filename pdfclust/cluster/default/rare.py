@@ -27,6 +27,8 @@ from .walks import STRAY
 
 #: One row in this many is looked at, within these limits.
 THINNING, FEWEST_ISOLATED, MOST_ISOLATED = 100, 500, 5000
+# Around them, the sample is at least this many times thinner than it is near by.
+_LEAST_CONTRAST = 4.0
 _N_NEIGHBOURS = 7
 _MOST_SUSPECTS = 200
 # A suspect is judged among the rows of this many points, and by this many of its own at most.
@@ -48,7 +50,7 @@ def find_rare_groups(
         return []
     row, mass = distinct.counted()
     isolation = landscape.surroundings.isolation(located.point, located.distance)
-    isolation[located.has_gaps] = 0
+    isolation[located.has_gaps | (isolation < _LEAST_CONTRAST ** (1 / landscape.space.n_axes))] = 0
     isolated = _highest(
         isolation[row], int(np.clip(len(row) // THINNING, FEWEST_ISOLATED, MOST_ISOLATED))
     )
