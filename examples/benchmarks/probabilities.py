@@ -86,7 +86,7 @@ def make_problem(family: str, d: int, k: int, n: int, gap: float, seed: int) -> 
     places = np.arange(k)[:, None] if d == 1 else triangle[:k] @ np.eye(2, d)
     shares = rng.dirichlet(np.full(k, 15))
     truth = rng.choice(k, n + FRESH_ROWS, p=shares)
-    X = gap * places[truth]
+    X = float(gap) * places[truth]
     for group, law in enumerate(laws):
         X[truth == group] += law.draw(rng, int(np.sum(truth == group)))
     log_joint = [law.log_density(X[n:] - gap * at) for law, at in zip(laws, places, strict=True)]

@@ -86,8 +86,8 @@ RULES_OFF = {
         "consensus._median_by_rank", lambda *given: np.inf
     ),
     "Consensus": retuned(most_surveys=1),
-    "Bells draw the borders": retuned(more_links=-1e9),
-    "Only where they cut few links": retuned(more_links=1e9),
+    "Bells draw the borders": retuned(more_links=-1e9, bell_strain=-np.inf),
+    "Only where they suit the clusters": retuned(bell_strain=1e9),
     "Setting a background aside": replaced("foreground.find_background", lambda *given: None),
     "Rare groups": replaced("recipe.find_rare_groups", lambda *given: []),
     "Growing a crowded sample": replaced("recipe.is_crowded", lambda *given: False),

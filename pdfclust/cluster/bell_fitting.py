@@ -14,6 +14,7 @@ from .._base.compiled import jit_vectorised, plain
 from .._base.kdtree import build_tree, nearest
 from .._base.rows import spaced_in_groups
 from .._base.weights import effective_size
+from .bell_checking import keep_trusted
 from .bells import Bells
 
 # The bells are fitted on about this many points.
@@ -35,8 +36,6 @@ _SKEW_GAIN = 3.0
 # The skew is sought towards this many rivals, and among the places within this many deviations.
 _SKEW_RIVALS, _SKEW_REACH = 3, 3.5
 _SKEW_PLACES = np.linspace(-_SKEW_REACH, _SKEW_REACH, 71)
-# Bells suit two clusters only if they dispute less than this share of the smaller one.
-_MOST_DISPUTED = 0.25
 
 
 class _Entries(NamedTuple):
@@ -48,12 +47,13 @@ class _Entries(NamedTuple):
     damping: Floats  # under 1 for a point far out in a heavy tail
 
 
-def fit_bells(points: Floats, mass: Floats, cluster: Ints) -> Bells:
-    """The bells of clusters that are numbered from 0. Each must have some mass."""
+def fit_bells(points: Floats, mass: Floats, cluster: Ints, neighbours: Ints | None = None) -> Bells:
+    """The bells of clusters that are numbered from 0 and each have some mass."""
     if not cluster.any():
         return Bells.none(*points.shape)
     some, count = _thinned(mass, cluster, _POINTS_PER_AXIS * max(points.shape[1], 3))
-    return _fit(points[some], count, cluster[some])._replace(of_point=cluster)
+    bells = _fit(points[some], count, cluster[some])._replace(of_point=cluster)
+    return keep_trusted(bells, points, neighbours)
 
 
 def _thinned(mass: Floats, cluster: Ints, budget: int) -> tuple[Ints, Floats]:
@@ -83,8 +83,7 @@ def _fit(points: Floats, count: Floats, cluster: Ints) -> Bells:
     if points.shape[1] == 1:  # there, EM hardly leaves a symmetric start
         skewed = _with_skew(bells._replace(freedom=_FREEDOMS[-3]), points, own)
         fits.append(_iterate(skewed, points, count, entries, 0))
-    bells, _ = max(fits, key=lambda fit: round(fit[1], 6))
-    return _without_misfits(bells, points, count)
+    return max(fits, key=lambda fit: round(fit[1], 6))[0]
 
 
 def _iterate(
@@ -121,17 +120,6 @@ def bells_of_cut(automatic: Bells, points: Floats, mass: Floats, cluster: Ints) 
     return automatic if len(pieces) == len(automatic.mean) else fit_bells(points, mass, piece)
 
 
-def count_by_rival(bells: Bells, first: Ints, second: Ints, count: Floats | None = None) -> Floats:
-    """Count pairs of bells, either way round, in the shape of `bells.rivals`."""
-    n_bells = len(bells.rivals)
-    own = np.arange(n_bells)[:, None]
-    wanted = np.minimum(own, bells.rivals) * n_bells + np.maximum(own, bells.rivals)
-    given = np.minimum(first, second) * n_bells + np.maximum(first, second)
-    codes, position = np.unique(np.r_[given, wanted.ravel()], return_inverse=True)
-    totals = plain(np.bincount(position[: len(given)], count, len(codes)))
-    return totals[position[len(given) :]].reshape(wanted.shape)
-
-
 def _with_near_rivals(bells: Bells) -> Bells:
     """Each bell's rivals are the nearest others that come within reach of it."""
     means, own = bells.mean, np.arange(len(bells.mean))[:, None]
@@ -146,19 +134,6 @@ def _with_near_rivals(bells: Bells) -> Bells:
 
 def _sum_by(bell: Ints, rows: Floats) -> Floats:
     return np.transpose([np.bincount(bell, column) for column in rows.T])
-
-
-def _without_misfits(bells: Bells, points: Floats, count: Floats) -> Bells:
-    """Drop the rivals whose bells disagree widely with the clusters, as those of two rings do."""
-    own = bells.of_point
-    likeliest = bells.likeliest(points, own)
-    is_moved = likeliest != own
-    disputed = count_by_rival(bells, own[is_moved], likeliest[is_moved], count[is_moved])
-    size = np.bincount(own, count)
-    is_suited = disputed < _MOST_DISPUTED * np.minimum(size[:, None], size[bells.rivals])
-    # Nor may a cluster be shared out among many rivals.
-    is_whole = 2 * np.bincount(own, count * is_moved) < size
-    return bells.keeping(is_suited & is_whole[:, None] & is_whole[bells.rivals])
 
 
 def _share_points(

@@ -116,9 +116,11 @@ class Guard:
     clumped_share = 0.15
     #: A broad valley is the one to follow unless a narrow gap is more significant, by this factor.
     gap_lead = 1.2
-    #: Bells draw a border only if it cuts at most this many times the links of the graph's own.
+    #: Bells are like their clusters if draws from them are less than this much lonelier, as a log.
+    bell_strain = 0.05
+    #: If not, they draw a border only if it cuts at most this many times the links of the other,
     more_links = 2.0
-    #: And only if it moves at most this many times the points that they expect to be misplaced.
+    #: and moves at most this many times the points that they expect to be misplaced.
     more_moved = 2.0
 
     # Background and rare groups.
