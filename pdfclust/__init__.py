@@ -7,6 +7,7 @@ lazy from . import io as io
 lazy from . import mixed as mixed
 lazy from . import plot as plot
 lazy from .cluster.estimator import PDFCluster
+lazy from .cluster.matching import match_clusters
 lazy from .cluster.tree import cluster_tree
 lazy from .density.kde import KDE
 lazy from .density.vine import VineKDE
@@ -38,5 +39,6 @@ __all__ = [
     "frequency_table",
     "jitter",
     "load",
+    "match_clusters",
     "save",
 ]

@@ -125,6 +125,15 @@ def main() -> None:
 @click.argument("table", type=click.Path())
 @_output_option
 @click.option("--n-clusters", type=click.IntRange(1), metavar="K", help="Default: the data decide.")
+@click.option(
+    "--min-cluster-size",
+    type=click.FloatRange(0),
+    metavar="N",
+    help="The fewest rows in a cluster.",
+)
+@click.option(
+    "--background", is_flag=True, help="Leave the rows of a diffuse background unlabelled."
+)
 @click.option("--published", is_flag=True, help="Use the recipe of R's pdfCluster.")
 @click.option("--columns", multiple=True, callback=_names, metavar="A,B", help="Use these alone.")
 @click.option("--exclude", multiple=True, callback=_names, metavar="A,B", help="Leave these out.")
@@ -160,6 +169,9 @@ def main() -> None:
 )
 @click.option("--weight", metavar="COLUMN", help="How many times each row counts.")
 @click.option("--truth", metavar="COLUMN", help="Known groups: print the ARI against them.")
+@click.option(
+    "--like", type=_FILE, metavar="MODEL", help="Keep this earlier model's cluster numbers."
+)
 @click.option("--save", type=_FILE, help="Write the model, which holds rows of the table.")
 @click.option("--report", type=_FILE, help="Write an HTML report.")
 @_table_options
@@ -167,6 +179,8 @@ def cluster(
     table: str,
     output: str,
     n_clusters: int | None,
+    min_cluster_size: float | None,
+    background: bool,
     published: bool,
     columns: list[str],
     exclude: list[str],
@@ -177,6 +191,7 @@ def cluster(
     periodic: dict[str, float] | None,
     weight: str | None,
     truth: str | None,
+    like: str | None,
     save: str | None,
     report: str | None,
     **reading: Any,
@@ -189,12 +204,20 @@ def cluster(
     summary = io.cluster_file(
         io.TableFile(table, **reading),
         output,
-        recipe(n_clusters=n_clusters, metric=metric, geographic=geographic, periodic=periodic),
+        recipe(
+            n_clusters=n_clusters,
+            min_cluster_size=min_cluster_size,
+            background=background,
+            metric=metric,
+            geographic=geographic,
+            periodic=periodic,
+        ),
         columns=columns,
         exclude=exclude,
         types={**types, **{name: _split(levels) for name, levels in orders.items()}},
         weight=weight,
         truth=truth,
+        like=like,
         save=save,
         report=report,
     )
@@ -207,7 +230,7 @@ def cluster(
 @_output_option
 @_table_options
 def predict(model: str, table: str, output: str, **reading: Any) -> None:
-    """Label the rows of TABLE with a saved MODEL, in constant memory."""
+    """Label the rows of TABLE with a saved MODEL, and score how unusual each is."""
     _show(io.predict_file(model, io.TableFile(table, **reading), output))
 
 

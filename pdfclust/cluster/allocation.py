@@ -33,6 +33,16 @@ class Partition(NamedTuple):
     strength: Floats  # (clusters,)
     bells: Bells  # each lies within one cluster
 
+    def reordered(self, order: Ints) -> Partition:
+        """With cluster `order[i]` numbered i."""
+        number = np.append(np.argsort(order), -1)
+        return self._replace(
+            label=number[self.label],
+            core_label=number[self.core_label],
+            peak=self.peak[order],
+            strength=self.strength[order],
+        )
+
 
 class Located(NamedTuple):
     """Rows, each by its nearest point."""
@@ -95,8 +105,6 @@ def number_clusters(
     falling = falling_order(row_height)
     peak = np.full(len(seeds), len(height))
     np.minimum.at(peak, label[falling], np.arange(len(height)))
-    order = np.argsort(peak)
-    number = np.append(np.argsort(order), -1)
     is_sparse = np.zeros(len(height), bool)
     if landscape.depth_unit:
         depth = medians_by(label, height)[label] - height
@@ -104,13 +112,13 @@ def number_clusters(
     strength = np.empty(len(height))
     strength[modes.seed] = modes.strength
     return Partition(
-        label=number[label],
-        core_label=number[core],
+        label=label,
+        core_label=core,
         is_sparse=is_sparse,
-        peak=falling[peak[order]],
-        strength=strength[seeds[order]],
+        peak=falling[peak],
+        strength=strength[seeds],
         bells=bells_of_cut(landscape.bells, landscape.points, landscape.grouped_mass(), label),
-    )
+    ).reordered(np.argsort(peak))
 
 
 def row_heights(landscape: Landscape, log_density: Floats, held: Floats) -> Floats:

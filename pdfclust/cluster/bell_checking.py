@@ -68,8 +68,8 @@ def _count_by_rival(bells: Bells, first: Ints, second: Ints, count: Floats | Non
 def _measure_strain(bells: Bells, points: Floats, is_asked: Bools) -> Floats:
     """For these bells, the log of how much lonelier their draws are than their own points."""
     sizes = np.bincount(bells.of_point)
-    n_draws = np.clip(_DRAWS_IN_ALL // is_asked.sum(), _FEWEST_DRAWS, _DRAWS)
-    n_draws = np.minimum(sizes, n_draws) * is_asked
+    most_draws = np.clip(_DRAWS_IN_ALL // is_asked.sum(), _FEWEST_DRAWS, _DRAWS)
+    n_draws = np.minimum(sizes, most_draws) * is_asked
     real, _ = spaced_in_groups(bells.of_point, n_draws, np.ones(len(points)))
     bell = bells.of_point[real]
     tree = build_tree(points)

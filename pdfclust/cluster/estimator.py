@@ -305,9 +305,17 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         partition = allocation.number_clusters(
             self._landscape, self._row_heights(), seeds, label, core
         )
-        self._partition = partition
         self.n_clusters, self.min_cluster_size = n_clusters, min_cluster_size
-        self.n_clusters_, self.strengths_ = len(seeds), partition.strength
+        self._set_partition(partition)
+        return self
+
+    def _reorder_clusters(self, order: Ints) -> None:
+        """Give cluster `order[i]` the label i, until the next cut."""
+        self._set_partition(self._partition.reordered(order))
+
+    def _set_partition(self, partition: allocation.Partition) -> None:
+        self._partition = partition
+        self.n_clusters_, self.strengths_ = len(partition.peak), partition.strength
         self.labels_ = self._labels(self._point, self._is_remote, self._is_blank)
         is_outside = (self.labels_ < 0) | self._is_blank
         self.core_labels_ = np.where(is_outside, -1, partition.core_label[self._point])
@@ -316,7 +324,6 @@ class PDFCluster(ClusterMixin, BaseEstimator):
             self.modes_ = decode(self.modes_, self.columns_).to_numpy(dtype=object)
         for stale in ("tree_", "suggested_cuts_"):
             self.__dict__.pop(stale, None)
-        return self
 
     @cached_property
     def suggested_cuts_(self) -> list[int]:
@@ -417,6 +424,10 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     def _lift(self, X: Any) -> Floats:
         values = check_query_rows(self, X)
         return self._geometry.lift(values, self.columns_)
+
+    def _isolation(self, X: Any) -> Floats:
+        located = allocation.locate(self._landscape, self._lift(X), self.n_jobs)
+        return self._landscape.surroundings.isolation(located.point, located.distance)
 
     def _run_recipe(
         self,

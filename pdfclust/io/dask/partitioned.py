@@ -1,6 +1,6 @@
 """Fit on a Dask array or DataFrame, and label it partition by partition."""
 
-from copy import copy
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..._base.weights import check_weights
 from ...cluster.estimator import PDFCluster
 from . import priority
 from .objects import refuse_fractions_as_text, with_levels_restored, with_objects_kept
+from .scout import Scout, for_workers
 
 # Many times the points that the tree is built on, and 20 MB at five columns.
 _SAMPLE_SIZE = 500_000
@@ -30,10 +31,22 @@ class _WeightColumn(NamedTuple):
     position: int
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """How each partition is sampled."""
+
+    model: PDFCluster
+    size: int
+    seed: int
+    scout: Scout | None = None
+
+
 def fit_dask(
     model: PDFCluster, X: Any, *, sample_weight: Any = None, sample_size: int = _SAMPLE_SIZE
 ) -> PDFCluster:
-    """Fit on a weighted sample, drawn in one pass over data of any size.
+    """Fit on a weighted sample of data of any size.
+
+    A second pass adds the rows that a first sample explains worst, so rare groups are found.
 
     Parameters
     ----------
@@ -59,24 +72,35 @@ def fit_dask(
     2
     """
     X = _in_whole_rows(X)
-    from dask import delayed
-
     check_number("sample_size", sample_size, 1, integer=True)
     seed = int(as_generator(model.random_state).integers(2**63))
-    template = delayed(clone(model), traverse=False)
-    samples = [
-        delayed(_sample_partition)(part, weight, template, sample_size, seed, number)
-        for number, (part, weight) in enumerate(_weighted_partitions(X, sample_weight))
-    ]
-    while len(samples) > 1:
-        groups = [samples[start : start + _FAN_IN] for start in range(0, len(samples), _FAN_IN)]
-        samples = [delayed(priority.merge)(group, sample_size) for group in groups]
-    rows, counts = priority.finish(samples[0].compute(), sample_size)
+    parts = _weighted_partitions(X, sample_weight)
+    sample = _draw(parts, _Plan(clone(model), sample_size, seed))
+    rows, counts = priority.finish(sample, sample_size)
     if not len(counts):
         raise ValueError("X has no rows, or every sample_weight is zero.")
     if isinstance(rows, pd.DataFrame) and isinstance(model.discrete_features, str):
         refuse_fractions_as_text(rows, describe_columns(rows))
+    if len(counts) < len(sample.weights) and model.recipe != "published":
+        scout = Scout.of_sample(model, rows, counts, sample.weights)
+        sample = _draw(parts, _Plan(clone(model), sample_size, seed, scout))
+        rows, counts = priority.finish(sample, sample_size)
     return model.fit(rows, sample_weight=counts)
+
+
+def _draw(parts: list[tuple[Any, Any]], plan: _Plan) -> priority.Sample:
+    """One pass over the data."""
+    from dask import delayed
+
+    shared = delayed(plan, traverse=False)
+    samples = [
+        delayed(_sample_partition)(part, weight, shared, number)
+        for number, (part, weight) in enumerate(parts)
+    ]
+    while len(samples) > 1:
+        groups = [samples[start : start + _FAN_IN] for start in range(0, len(samples), _FAN_IN)]
+        samples = [delayed(priority.merge)(group, plan.size) for group in groups]
+    return samples[0].compute()
 
 
 def predict_dask(model: PDFCluster, X: Any) -> Any:
@@ -111,7 +135,7 @@ def predict_dask(model: PDFCluster, X: Any) -> Any:
         X = X[list(X.columns[find_columns(names, list(X.columns), "The model")])]
     if X.shape[1] != len(model.columns_):
         raise ValueError(f"X has {X.shape[1]} columns, but the model has {len(model.columns_)}.")
-    shared = delayed(_for_workers(model))  # one copy in the graph, not one per partition
+    shared = delayed(for_workers(model))  # one copy in the graph, not one per partition
     if is_frame:
         return X.map_partitions(_label_frame, shared, meta=("cluster", np.int64))
     return X.map_blocks(_label, shared, drop_axis=1, meta=np.empty(0, np.int64))
@@ -154,9 +178,8 @@ def _partitions(collection: Any) -> list[Any]:
     return list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
 
 
-def _sample_partition(
-    rows: Any, weights: Any, model: PDFCluster, size: int, seed: int, number: int
-) -> priority.Sample:
+def _sample_partition(rows: Any, weights: Any, plan: _Plan, number: int) -> priority.Sample:
+    model = plan.model
     if isinstance(weights, _WeightColumn):
         label = rows.columns[weights.position]
         rows, weights = rows.drop(columns=label), rows[label]
@@ -169,18 +192,10 @@ def _sample_partition(
             find_angles(model.geographic, model.periodic, columns).check_degrees(values, columns)
     except ValueError as error:
         raise ValueError(f"In partition {number}: {error}") from error
-    return priority.draw(rows, counts, size, np.random.default_rng([seed, number]))
-
-
-def _for_workers(model: PDFCluster) -> PDFCluster:
-    """A copy without the arrays that have a value per training row, which `predict` never reads."""
-    light: Any = copy(model)
-    light.n_jobs = model.n_jobs or 1  # Dask runs the threads
-    vars(light).pop("tree_", None)
-    public = "labels_", "core_labels_", "log_density_", "outlier_scores_", "weights_"
-    for name in (*public, "_point", "_is_remote", "_is_blank"):
-        setattr(light, name, getattr(model, name)[:0].copy())
-    return light
+    favour = plan.scout.favour(rows) if plan.scout and len(rows) else None
+    return priority.draw(
+        rows, counts, plan.size, np.random.default_rng([plan.seed, number]), favour
+    )
 
 
 def _label(rows: Any, model: PDFCluster) -> Ints:

@@ -2,6 +2,7 @@
 
 A row's priority is its weight over a uniform draw. The rows of highest priority are kept, each
 with the larger of its weight and the first priority left out, so every total stays unbiased.
+A row's *favour* multiplies its priority, and divides that threshold.
 """
 
 from typing import Any, NamedTuple
@@ -18,19 +19,24 @@ class Sample(NamedTuple):
     rows: Any  # a DataFrame or an array
     weights: Floats
     priority: Floats
+    favour: Floats
 
 
-def draw(rows: Any, weights: Floats, size: int, rng: np.random.Generator) -> Sample:
+def draw(
+    rows: Any, weights: Floats, size: int, rng: np.random.Generator, favour: Floats | None = None
+) -> Sample:
     """Sample one part of a table."""
-    return _keep_highest(Sample(rows, weights, weights / (1 - rng.random(len(weights)))), size)
+    favour = np.ones(len(weights)) if favour is None else favour
+    priority = favour * weights / (1 - rng.random(len(weights)))
+    return _keep_highest(Sample(rows, weights, priority, favour), size)
 
 
 def merge(samples: list[Sample], size: int) -> Sample:
     """The sample that the parts' rows would give together."""
     filled = [sample for sample in samples if len(sample.weights)] or samples[:1]
-    rows, weights, priority = zip(*filled, strict=True)
+    rows, *others = zip(*filled, strict=True)
     joined = _stack(rows) if isinstance(rows[0], pd.DataFrame) else np.concatenate(rows)
-    return _keep_highest(Sample(joined, np.concatenate(weights), np.concatenate(priority)), size)
+    return _keep_highest(Sample(joined, *map(np.concatenate, others)), size)
 
 
 def finish(sample: Sample, size: int) -> tuple[Any, Floats]:
@@ -39,7 +45,7 @@ def finish(sample: Sample, size: int) -> tuple[Any, Floats]:
         return sample.rows, sample.weights
     last = sample.priority.argmin()
     kept = _take(sample, np.delete(np.arange(size + 1), last))
-    return kept.rows, np.maximum(kept.weights, sample.priority[last])
+    return kept.rows, np.maximum(kept.weights, sample.priority[last] / kept.favour)
 
 
 def _keep_highest(sample: Sample, size: int) -> Sample:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -13,16 +12,17 @@ lazy from sklearn.metrics import adjusted_rand_score
 from ..._base.arrays import Bools, Floats, Ints
 from ..._base.checks import takes_gaps
 from ..._base.columns import Column
-from ..._base.lookup import find_columns
 from ..._base.progress import progress
 from ...cluster.estimator import PDFCluster
 from ..destination import FilePath, check_outputs, whole_file
-from ..models.model import load, load_metadata, write_model
-from .cells import MISSING
+from ..models.model import write_model
 from .compression import write_bytes
+from .drift import Drift
 from .features import measures, read_column, read_weights, select_columns
-from .output import output_delimiter, write_header, write_rows
+from .lineage import number_like
+from .output import ADDED_COLUMNS, LABEL_COLUMNS, output_delimiter, write_header, write_rows
 from .roles import find_roles
+from .saved import Numbering, SavedModel, describe_table
 from .source import Chunk
 from .table import TableFile
 from .tally import Tally
@@ -30,8 +30,6 @@ lazy from ... import plot
 
 # Probabilities held at a time: 16 MB, however many clusters there are.
 _PROBABILITIES_HELD = 2_000_000
-# The key of a model's metadata that says how its table was written.
-_READING = "pdfclust_table"
 
 
 def cluster_file(
@@ -44,6 +42,7 @@ def cluster_file(
     types: Mapping[str, str | Sequence[str]] | None = None,
     weight: str | None = None,
     truth: str | None = None,
+    like: FilePath | None = None,
     save: FilePath | None = None,
     report: FilePath | None = None,
 ) -> str:
@@ -65,6 +64,8 @@ def cluster_file(
         The column that says how many times each row counts.
     truth : str, optional
         A column of known groups, to score the clusters against.
+    like : str or path, optional
+        An earlier model, whose cluster numbers are kept where the clusters match.
     save, report : str or path, optional
         Where to write the model and the HTML report.
 
@@ -88,6 +89,9 @@ def cluster_file(
     file = table if isinstance(table, TableFile) else TableFile(table)
     check_outputs([path for path in (output, save, report) if path is not None], [file.path])
     delimiter = output_delimiter(output)
+    earlier = None if like is None else SavedModel.load(like)
+    if like is not None:  # only the new model may take its place
+        check_outputs([path for path in (output, report) if path is not None], [like])
     opened = file.open()
     fitted = PDFCluster() if model is None else clone(model)
     roles = find_roles(
@@ -96,6 +100,8 @@ def cluster_file(
     weight, truth = roles.weight, roles.truth
     chunks = list(opened.chunks)
     whole = Chunk.join(chunks)
+    if earlier is not None:
+        earlier.adopt(opened, whole, "The earlier model")
     frame, kinds, left_out = select_columns(
         opened, whole, roles.types, roles.chosen, roles.aside, takes_gaps(fitted)
     )
@@ -109,29 +115,35 @@ def cluster_file(
         )
     weights = None if weight is None else X.pop(weight).fillna(0).to_numpy()
     fitted.set_params(discrete_features=kinds, **roles.wrapping).fit(X, sample_weight=weights)
+    numbering, changes = Numbering.plain(fitted.n_clusters_), list[str]()
+    if earlier is not None:
+        its_rows = earlier.read(opened, whole).loc[X.index]
+        is_used = _can_be_labelled(earlier.model, its_rows) & (
+            True if weights is None else weights > 0
+        )
+        numbering, changes = number_like(earlier, its_rows[is_used], fitted, X[is_used])
     labels, probabilities = _label(fitted, frame)
 
-    tally = Tally(fitted, measures(whole, fitted.columns_))
+    tally = Tally(fitted, measures(whole, fitted.columns_), numbering.numbers, LABEL_COLUMNS)
     tally.add(frame, labels)
-    lines = tally.describe(opened, left_out)
+    lines = tally.describe(opened, left_out) + changes
+    if report is not None and numbering.numbers[-1] >= fitted.n_clusters_:
+        lines.append("The report shows the clusters in this order, but numbers them from 0")
     if truth is not None:
         known = read_column(whole, Column(truth, "nominal"), opened.spelling_of(truth))
         groups = pd.Categorical(known).codes
         lines.append(_agreement(truth, groups, labels, None if weight is None else frame[weight]))
     with ExitStack() as drafts:  # no file appears until all are written
         with write_bytes(drafts.enter_context(whole_file(output)), output) as stream:
-            write_header(stream, delimiter, opened.source.header)
+            write_header(stream, delimiter, opened.source.header, LABEL_COLUMNS)
+            numbered = _numbered(labels, numbering.numbers)
             for chunk in progress(chunks, "Writing rows"):
                 start = chunk.first_row - whole.first_row
                 rows = slice(start, start + len(chunk.cells))
-                write_rows(stream, delimiter, chunk.cells, labels[rows], probabilities[rows])
+                write_rows(stream, delimiter, chunk.cells, numbered[rows], probabilities[rows])
         if save is not None:
-            reading = {
-                "missing": list(MISSING if file.missing is None else file.missing),
-                "decimal": opened.spelling.decimal,
-                "measures": tally.measures,
-            }
-            write_model(fitted, drafts.enter_context(whole_file(save)), {_READING: reading})
+            metadata = describe_table(file, opened, tally.measures, numbering)
+            write_model(fitted, drafts.enter_context(whole_file(save)), metadata)
         if report is not None:
             page = plot.report(fitted, X, sample_weight=weights)
             drafts.enter_context(whole_file(report)).write_bytes(page.encode())
@@ -139,7 +151,7 @@ def cluster_file(
 
 
 def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath) -> str:
-    """Label a table with a saved model, a chunk of rows at a time.
+    """Label a table with a saved model, a chunk at a time, and add each row's `outlier_score`.
 
     Parameters
     ----------
@@ -153,7 +165,7 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
     Returns
     -------
     str
-        A summary: how each column was read, and the clusters' sizes.
+        A summary: how each column was read, the clusters' sizes, and any drift.
 
     Examples
     --------
@@ -167,54 +179,47 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
     """
     file = table if isinstance(table, TableFile) else TableFile(table)
     check_outputs([output], [file.path, model])
-    delimiter, fitted = output_delimiter(output), load(model)
-    if not isinstance(fitted, PDFCluster):
-        raise ValueError(f"{model} holds a {type(fitted).__name__}, which gives no labels.")
-    earlier = load_metadata(model).get(_READING, {})
-    if file.missing is None and tuple(earlier.get("missing", MISSING)) != MISSING:
-        file = replace(file, missing=earlier["missing"])
-    opened = file.open(earlier.get("decimal", "."))
-    fitted_measures = [earlier.get("measures", {}).get(column.name) for column in fitted.columns_]
-    _match_columns(fitted, opened.names)
+    delimiter = output_delimiter(output)
+    saved = SavedModel.load(model)
+    fitted, numbers = saved.model, saved.numbering.numbers
+    opened = saved.open(file)
     first = next(opened.chunks)
-    tally = Tally(fitted, measures(first, fitted.columns_))
-    for column, measure in zip(fitted.columns_, fitted_measures, strict=True):
-        _check_measure(column.name, tally.measures.get(column.name), measure)
+    saved.adopt(opened, first, "The model")
+    tally = Tally(fitted, measures(first, fitted.columns_), numbers, ADDED_COLUMNS)
+    drift = Drift(_labelled_shares(fitted), len(fitted.labels_))
     with whole_file(output) as draft, write_bytes(draft, output) as stream:
-        write_header(stream, delimiter, opened.source.header)
+        write_header(stream, delimiter, opened.source.header, ADDED_COLUMNS)
         for chunk in progress(chain([first], opened.chunks), "Labelling chunks"):
-            frame = pd.DataFrame(
-                {c.name: read_column(chunk, c, opened.spelling_of(c.name)) for c in fitted.columns_}
-            )
+            frame = saved.read(opened, chunk)
             labels, probabilities = _label(fitted, frame)
+            scores = _score(fitted, frame)
             tally.add(frame, labels)
-            write_rows(stream, delimiter, chunk.cells, labels, probabilities)
-    return "\n".join(tally.describe(opened, dict.fromkeys(opened.names, "not in the model")))
-
-
-def _match_columns(model: PDFCluster, names: list[str]) -> None:
-    """Give a loaded model's columns the names that they have in the table."""
-    wanted = [column.name for column in model.columns_]
-    if not hasattr(model, "feature_names_in_") and not set(wanted) <= set(names):
-        if len(names) != len(wanted):
-            raise ValueError(
-                f"The model was fitted on {len(wanted)} columns without names, so the table must "
-                f"have just those, in order, but it has {len(names)}."
+            drift.add(scores)
+            write_rows(
+                stream, delimiter, chunk.cells, _numbered(labels, numbers), probabilities, scores
             )
-        wanted = names
-    wanted = [names[position] for position in find_columns(wanted, names, "The model")]
-    pairs = zip(model.columns_, wanted, strict=True)
-    model.columns_ = tuple(replace(column, name=name, is_numbered=False) for column, name in pairs)
-    model.feature_names_in_ = np.array(wanted, dtype=object)  # type: ignore[attr-defined]
+    lines = tally.describe(opened, dict.fromkeys(opened.names, "not in the model"))
+    return "\n".join(lines + drift.describe(tally.sizes, numbers))
 
 
-def _check_measure(name: str, given: str | None, fitted: str | None) -> None:
-    if given != fitted:
-        raise ValueError(
-            f"Column {name!r} is stored as {given or 'plain numbers or text'}, but the model was "
-            f"fitted on {fitted or 'plain numbers'}, so their units may differ. Store it as it was "
-            "then, or fit the model again."
-        )
+def _labelled_shares(model: PDFCluster) -> Floats:
+    """The clusters' shares of the training rows, without any background."""
+    n_points = len(model._held)
+    n_labelled = np.bincount(model._point, model.labels_ >= 0, n_points)
+    held = model._held * n_labelled / np.bincount(model._point, minlength=n_points).clip(1)
+    sizes = np.bincount(model._partition.label, held)
+    return sizes / max(sizes.sum(), 1e-300)
+
+
+def _numbered(labels: Ints, numbers: Ints) -> Ints:
+    return np.append(numbers, -1)[labels]
+
+
+def _score(model: PDFCluster, frame: pd.DataFrame) -> Floats:
+    scores = np.full(len(frame), np.nan)
+    if (is_scored := _can_be_labelled(model, frame)).any():
+        scores[is_scored] = model.outlier_score(frame[is_scored])
+    return scores
 
 
 def _can_be_labelled(model: PDFCluster, frame: pd.DataFrame) -> Bools:
@@ -232,6 +237,7 @@ def _label(model: PDFCluster, frame: pd.DataFrame) -> tuple[Ints, Floats]:
         shares = model.predict_proba(X.iloc[rows])
         labels[rows] = model.predict(X.iloc[rows]) if model.background else shares.argmax(axis=1)
         probabilities[rows] = shares.max(axis=1)
+    probabilities[labels < 0] = np.nan
     return labels, probabilities
 
 

@@ -15,7 +15,9 @@ from .compression import split_suffix
 from .table import NOT_TEXT
 from .typed import as_text
 
-ADDED_COLUMNS = ("cluster", "cluster_probability")
+LABEL_COLUMNS = ("cluster", "cluster_probability")
+#: `predict` adds them all.
+ADDED_COLUMNS = (*LABEL_COLUMNS, "outlier_score")
 
 _PROBABILITY_DIGITS = 6
 # Some spreadsheets take the full-width signs for the plain ones, and skip a leading tab.
@@ -32,30 +34,33 @@ def output_delimiter(path: FilePath) -> str:
     return "\t" if suffix == ".tsv" else ","
 
 
-def renamed_columns(names: Sequence[str]) -> dict[str, str]:
+def renamed_columns(names: Sequence[str], added: Sequence[str]) -> dict[str, str]:
     """New names for the input's columns that the added ones would clash with."""
     renamed = {}
-    for name in [name for name in ADDED_COLUMNS if name in names]:
+    for name in [name for name in added if name in names]:
         renamed[name] = name
         while renamed[name] in names:
             renamed[name] += "_input"
     return renamed
 
 
-def write_header(stream: BinaryIO, delimiter: str, header: Sequence[str]) -> None:
+def write_header(
+    stream: BinaryIO, delimiter: str, header: Sequence[str], added: Sequence[str]
+) -> None:
     """Write the input's header and the added names."""
-    renamed = renamed_columns([cell.strip() for cell in header])
-    cells = [*(renamed.get(cell.strip(), cell) for cell in header), *ADDED_COLUMNS]
+    renamed = renamed_columns([cell.strip() for cell in header], added)
+    cells = [*(renamed.get(cell.strip(), cell) for cell in header), *added]
     _write(stream, delimiter, [_defuse(pa.array([cell])) for cell in cells])
 
 
 def write_rows(
-    stream: BinaryIO, delimiter: str, cells: pa.Table, labels: Ints, probabilities: Floats
+    stream: BinaryIO, delimiter: str, cells: pa.Table, labels: Ints, *shares: Floats
 ) -> None:
-    """Write rows; where the label is negative, both added cells are empty."""
+    """Write rows; a negative label and a share of NaN are left empty."""
     columns = [_defuse(as_text(column.combine_chunks()).cast(pa.string())) for column in cells]
-    added = labels, np.round(probabilities, _PROBABILITY_DIGITS)
-    _write(stream, delimiter, [*columns, *(pa.array(new, mask=labels < 0) for new in added)])
+    columns.append(pa.array(labels, mask=labels < 0))
+    columns += [pa.array(np.round(own, _PROBABILITY_DIGITS), mask=np.isnan(own)) for own in shares]
+    _write(stream, delimiter, columns)
 
 
 def _defuse(text: pa.Array) -> pa.Array:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -24,7 +24,11 @@ _LEVELS_SHOWN, _CLUSTERS_SHOWN = 5, 20
 class Tally:
     """Counts of labels, missing values and unseen levels, gathered chunk by chunk."""
 
-    def __init__(self, model: PDFCluster, measures: Mapping[str, str]) -> None:
+    def __init__(
+        self, model: PDFCluster, measures: Mapping[str, str], numbers: Ints, added: Sequence[str]
+    ) -> None:
+        self.numbers = numbers
+        self.added = added
         self.measures = measures
         self.columns = {column.name: column for column in model.columns_}
         self.wrapping = _wrapping(model)
@@ -72,7 +76,7 @@ class Tally:
         if table.spelling.decimal == ",":
             lines.append("Decimal mark: comma")
         lines.append("Columns:")
-        renamed = renamed_columns(table.names)
+        renamed = renamed_columns(table.names, self.added)
         for name in table.names:
             is_used = name in self.columns
             notes = [_kind(self.columns[name]) if is_used else f"left out: {left_out[name]}"]
@@ -89,7 +93,7 @@ class Tally:
                 notes.append(f"written as {renamed[name]}")
             lines.append(f"  {name:{width}}  {'; '.join(notes)}")
         lines.append(f"Clusters: {len(self.sizes)}")
-        for label, size in enumerate(self.sizes[:_CLUSTERS_SHOWN]):
+        for label, size in zip(self.numbers[:_CLUSTERS_SHOWN], self.sizes, strict=False):
             lines.append(f"  {label}: {size:,} rows ({size / max(n_labelled, 1):.1%})")
         if len(self.sizes) > _CLUSTERS_SHOWN:
             lines.append(f"  and {len(self.sizes) - _CLUSTERS_SHOWN} more")
