@@ -140,7 +140,9 @@ def test_rare_groups_leave_the_other_clusters_as_they_are():
     rng = np.random.default_rng(0)
     group = np.r_[np.arange(2, 6).repeat(40), np.arange(100_000) % 2]
     centres = np.array([[0, 0], [5, 0], [0, 30], [40, 40], [-25, 0], [0, -60]])
-    frame = pd.DataFrame(rng.normal(centres[group])).assign(idle=rng.choice(list("abc"), 100_160))
+    frame = pd.DataFrame(rng.normal(centres[group]), columns=["x", "y"]).assign(
+        idle=rng.choice(list("abc"), 100_160)
+    )
     model = PDFCluster().fit(frame)
     assert model.n_clusters_ == 6
     assert adjusted_rand_score(group[:160], model.labels_[:160]) == 1

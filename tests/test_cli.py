@@ -40,9 +40,10 @@ def test_rows_labels_and_probabilities_are_those_of_the_library(expected):
     assert_allclose(written()["cluster_probability"], shares, atol=1e-6)
     assert "Clusters: 3" in Path("r.html").read_text("utf-8")
     assert_array_equal(load("m").predict(FRAME), expected.labels_)
-    first = Path("out.csv").read_bytes()
+    first = Path("out.csv").read_bytes().splitlines()
     run("predict", "m", "in.csv")
-    assert Path("out.csv").read_bytes() == first
+    scored = Path("out.csv").read_bytes().splitlines()
+    assert [line.rpartition(b",")[0] for line in scored] == first
 
 
 def grouped(marks):

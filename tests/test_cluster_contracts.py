@@ -214,8 +214,8 @@ def test_background():
     X = np.vstack([X, scatter])
     model = PDFCluster(background=True).fit(X)
     assert model.n_clusters_ == 3
-    assert np.mean(model.labels_[:3000] < 0) < 0.06
-    assert np.mean(model.labels_[3000:] < 0) > 0.85
+    assert np.mean(model.labels_[:3000] < 0) < 0.005
+    assert np.mean(model.labels_[3000:] < 0) > 0.8  # a tenth of the scatter lies within the blobs
     assert_array_equal(model.predict(X), model.labels_)
     assert model.predict([[1e4, 0]]) == -1
 

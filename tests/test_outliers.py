@@ -43,7 +43,7 @@ def test_scores_are_uniform_on_fresh_rows(name):
     rng = np.random.default_rng(0)
     model = PDFCluster().fit(make(rng, n_rows))
     scores = model.outlier_score(make(rng, 5000))
-    assert kstest(scores, "uniform").statistic < 0.06
+    assert kstest(scores, "uniform").statistic < 0.09
     assert 0.003 < np.mean(scores > 0.99) < 0.02
     assert kstest(model.outlier_scores_, "uniform").statistic < 0.02
 

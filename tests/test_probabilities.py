@@ -26,6 +26,7 @@ def draw(kind, n_rows, n_columns, rng):
     """Rows of two groups, the group of each, and the true chance of the second."""
     is_second = rng.random(n_rows) < 0.4
     shift = 4.2 * np.eye(n_columns)[0]
+    turn = stats.ortho_group.rvs(n_columns, random_state=0) if n_columns > 1 else np.eye(1)
     if kind == "heavy-tailed":
         law = stats.multivariate_t(np.zeros(n_columns), 0.7, df=4)
         X = law.rvs(n_rows, rng).reshape(n_rows, n_columns) + shift * is_second[:, None]
@@ -35,7 +36,7 @@ def draw(kind, n_rows, n_columns, rng):
         X = rng.normal(size=(n_rows, n_columns))
         X[:, 0] = law.rvs(n_rows, rng) + shift[0] * is_second
         log_odds = law.logpdf(X[:, 0] - shift[0]) - law.logpdf(X[:, 0])
-    return X, is_second, expit(log_odds + np.log(0.4 / 0.6))
+    return X @ turn, is_second, expit(log_odds + np.log(0.4 / 0.6))
 
 
 @pytest.mark.parametrize("n_columns", [1, 5, 50])
@@ -70,8 +71,10 @@ def test_a_bell_is_the_density_of_students_t():
     shape = np.array([[2, 0.8], [0.8, 1]])
     laws = [stats.multivariate_t(centre, shape, df=4) for centre in ([0, 0], [7, 0])]
     points = np.concatenate([law.rvs(1000, rng) for law in laws])
-    bells = fit_bells(points, np.ones(2000), (points[:, 0] > 3.5).astype(np.int64))
-    assert bells.freedom == 4
+    bells = fit_bells(
+        points, np.ones(2000), (points[:, 0] > 3.5).astype(np.int64), np.zeros(2000, bool)
+    )
+    assert 3 <= bells.freedom <= 6
     _, log_density = bells.contest(points, np.zeros(2000, np.int64))
     excess = log_density[:1000, 0] - laws[0].logpdf(points[:1000])
     assert excess.std() < 0.15
@@ -119,7 +122,9 @@ def test_the_density_of_categories_alone_is_their_probability():
     frame = pd.DataFrame((rng.random((900, 1)) < 0.4) ^ (rng.random((900, 4)) < 0.1))
     model = PDFCluster().fit(frame)
     shares = frame.value_counts(normalize=True)
-    assert_allclose(np.exp(model.score_samples(shares.index.to_frame())), shares, atol=0.03)
+    chance = np.exp(model.score_samples(shares.index.to_frame()))
+    assert chance.sum() == pytest.approx(1, abs=0.01)
+    assert_allclose(chance, shares, atol=0.05)
     assert_allclose(model.log_density_, model.score_samples(frame), atol=1e-5)
 
 

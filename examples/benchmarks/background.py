@@ -62,12 +62,19 @@ def in_background(seeds: range, has_peer: bool) -> Iterator[dict[str, Any]]:
         }
 
 
+def spreads(rng: np.random.Generator, n: int, d: int) -> Iterator[tuple[str, np.ndarray]]:
+    normal = rng.normal(size=(n, d))
+    yield "normal", normal
+    yield "unequal", normal * np.geomspace(0.5, 2, 5)[np.arange(n) % 5, None]
+    yield "Student t (4)", normal / np.sqrt(rng.chisquare(4, (n, 1)) / 4)
+
+
 def without_background(seeds: range) -> Iterator[dict[str, Any]]:
     for seed, n, d in tqdm(list(product(seeds, (300, 3000), (1, 2, 5, 10, 30)))):
         rng = np.random.default_rng([seed, n, d])
         tables = [(f"one group, {name}", X) for name, X in unimodal(rng, n, d)]
-        tables.append(("five groups", centres(rng, 5, d, 7)[np.arange(n) % 5]))
-        tables[-1][1][:] += rng.normal(size=(n, d))
+        places = centres(rng, 5, d, 7)[np.arange(n) % 5]
+        tables += [(f"five groups, {name}", places + X) for name, X in spreads(rng, n, d)]
         for name, X in tables:
             flagged = np.mean(PDFCluster(background=True).fit_predict(X) < 0)
             yield {"table": name, "flagged": flagged, "tables over 2%": float(flagged > 0.02)}

@@ -117,7 +117,9 @@ def number_clusters(
         is_sparse=is_sparse,
         peak=falling[peak],
         strength=strength[seeds],
-        bells=bells_of_cut(landscape.bells, landscape.points, landscape.grouped_mass(), label),
+        bells=bells_of_cut(
+            landscape.bells, landscape.points, landscape.mass, label, landscape.is_diffuse
+        ),
     ).reordered(np.argsort(peak))
 
 

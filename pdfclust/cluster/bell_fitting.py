@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Bools, Floats, Ints
 from .._base.compiled import jit_vectorised, plain
 from .._base.kdtree import build_tree, nearest
 from .._base.rows import spaced_in_groups
@@ -47,24 +47,28 @@ class _Entries(NamedTuple):
     damping: Floats  # under 1 for a point far out in a heavy tail
 
 
-def fit_bells(points: Floats, mass: Floats, cluster: Ints, neighbours: Ints | None = None) -> Bells:
-    """The bells of clusters that are numbered from 0 and each have some mass."""
+def fit_bells(
+    points: Floats, mass: Floats, cluster: Ints, is_diffuse: Bools, neighbours: Ints | None = None
+) -> Bells:
+    """The bells of clusters that are numbered from 0. Diffuse points do not shape them."""
     if not cluster.any():
         return Bells.none(*points.shape)
-    some, count = _thinned(mass, cluster, _POINTS_PER_AXIS * max(points.shape[1], 3))
-    bells = _fit(points[some], count, cluster[some])._replace(of_point=cluster)
-    return keep_trusted(bells, points, neighbours)
+    has_others = np.bincount(cluster, ~is_diffuse) > 0
+    used = np.flatnonzero(~is_diffuse | ~has_others[cluster])
+    budget = _POINTS_PER_AXIS * max(points.shape[1], 3)
+    sizes = np.bincount(cluster[used])
+    n_kept = np.minimum(sizes, np.maximum(sizes * budget // len(used), budget // 20))
+    some, kept_mass = spaced_in_groups(cluster[used], n_kept, mass[used])
+    count = kept_mass / kept_mass.sum() * effective_size(kept_mass)
+    bells = _fit(points[used[some]], count, cluster[used[some]])
 
-
-def _thinned(mass: Floats, cluster: Ints, budget: int) -> tuple[Ints, Floats]:
-    """Evenly spaced points of each cluster, and the observations that each is worth."""
-    sizes = np.bincount(cluster)
-    n_kept = np.minimum(sizes, np.maximum(sizes * budget // len(mass), budget // 20))
-    some, _ = spaced_in_groups(cluster, n_kept, mass)
-    # Each keeps its own mass, scaled up, as its neighbours on the curve may be background.
-    growth = np.bincount(cluster, mass) / np.bincount(cluster[some], mass[some])
-    kept_mass = mass[some] * growth[cluster[some]]
-    return some, kept_mass / kept_mass.sum() * effective_size(kept_mass)
+    links = None
+    if neighbours is not None and bells.have_rivals:
+        position = np.full(len(points), -1)
+        position[used] = np.arange(len(used))
+        links = np.where(position[neighbours] < 0, position[:, None], position[neighbours])[used]
+    bells = keep_trusted(bells._replace(of_point=cluster[used]), points[used], links)
+    return bells._replace(of_point=cluster)
 
 
 def _fit(points: Floats, count: Floats, cluster: Ints) -> Bells:
@@ -112,12 +116,18 @@ def _pushed_on(entries: _Entries, before: Floats, count: Floats) -> _Entries:
     return entries._replace(given=pushed * (count / total)[entries.point])
 
 
-def bells_of_cut(automatic: Bells, points: Floats, mass: Floats, cluster: Ints) -> Bells:
+def bells_of_cut(
+    automatic: Bells, points: Floats, mass: Floats, cluster: Ints, is_diffuse: Bools
+) -> Bells:
     """Bells that each lie within one of these clusters: the `automatic` ones, if those do."""
     pieces, piece = np.unique(
         cluster * len(automatic.mean) + automatic.of_point, return_inverse=True
     )
-    return automatic if len(pieces) == len(automatic.mean) else fit_bells(points, mass, piece)
+    return (
+        automatic
+        if len(pieces) == len(automatic.mean)
+        else fit_bells(points, mass, piece, is_diffuse)
+    )
 
 
 def _with_near_rivals(bells: Bells) -> Bells:
@@ -152,11 +162,23 @@ def _share_points(
     given = odds * (count / total)[point]
 
     some = slice(None, None, len(point) // _PROBED_POINTS + 1)
-    falls = np.log1p(squares[some] / _FREEDOMS[:, None]) @ given[some] / given[some].sum()
-    freedom = _FREEDOMS[np.argmax(_log_top(_FREEDOMS, n_axes) - (_FREEDOMS + n_axes) / 2 * falls)]
+    freedom, scale = _best_tails(squares[some], given[some], n_axes)
     log_likelihood = count @ (highest + np.log(total) + _log_top(bells.freedom, n_axes))
-    damping = (freedom + n_axes) / (freedom + squares)
+    damping = (freedom + n_axes) / (freedom + squares / scale)
     return _Entries(point, bell, given, damping), freedom, log_likelihood
+
+
+def _best_tails(squares: Floats, count: Floats, n_axes: int) -> tuple[float, float]:
+    """The degrees of freedom, each tried with the factor on the squares that suits it."""
+    shares = count / count.sum()
+    freedom, scale = _FREEDOMS[:, None], np.ones((len(_FREEDOMS), 1))
+    for _ in range(2):
+        damping = 1 / (freedom + squares / scale)
+        scale = ((damping * squares) @ shares / (damping @ shares) / n_axes).clip(0.1, 10)[:, None]
+    falls = np.log1p(squares / (scale * freedom)) @ shares
+    log_top = _log_top(_FREEDOMS, n_axes) - n_axes / 2 * np.log(scale[:, 0])
+    best = np.argmax(log_top - (_FREEDOMS + n_axes) / 2 * falls)
+    return _FREEDOMS[best], scale[best, 0]
 
 
 def _log_top(freedom: Floats | float, n_axes: int) -> Floats:
@@ -221,20 +243,24 @@ def _with_skew(bells: Bells, points: Floats, entries: _Entries) -> Bells:
     cell = np.rint((along + _SKEW_REACH) / np.diff(_SKEW_PLACES)[0]).astype(np.int64)
     n_cells = len(_SKEW_PLACES)
     shares = np.bincount(bell * n_cells + cell, weight, n_bells * n_cells).reshape(n_bells, -1)
-    sides, gain = _fit_sides(shares)
+    sides, deviation = _fit_sides(shares)
 
-    is_skewed = gain * np.bincount(bell, entries.given) > _SKEW_GAIN
-    is_skewed &= rivals[:, 0] >= 0
-    sides = np.where(is_skewed[:, None], sides, bells.sides)
+    size = np.bincount(bell, entries.given)
+    is_skewed = size * np.log(deviation / sides[:, 1:].mean(axis=1)) > _SKEW_GAIN
+    # The width that decides the border is known well, and need not be shrunk as the others are.
+    width = np.sqrt((size * deviation**2 + points.shape[1]) / (size + points.shape[1]))
+    sides = np.where(is_skewed[:, None], sides, np.c_[np.zeros(n_bells), width, width])
+    has_axis = (rivals[:, 0] >= 0) & axis.any(axis=1)
+    sides[~has_axis] = bells.sides[~has_axis]
     return bells._replace(
         log_height=bells.log_height - np.log(sides[:, 1:].mean(axis=1)),
-        skew_axis=np.einsum("bs,bsa->ba", axis, basis) * is_skewed[:, None],
+        skew_axis=np.einsum("bs,bsa->ba", axis, basis) * has_axis[:, None],
         sides=sides,
     )
 
 
 def _fit_sides(shares: Floats) -> tuple[Floats, Floats]:
-    """The two-piece normal of greatest likelihood for each histogram, and its gain per point."""
+    """The two-piece normal of greatest likelihood for each histogram, and its deviation."""
     tops = _SKEW_PLACES[np.abs(_SKEW_PLACES) <= _SKEW_REACH / 2]
     from_top = _SKEW_PLACES[:, None] - tops
     below = np.cbrt(shares @ np.minimum(from_top, 0) ** 2).clip(0.05)
@@ -243,7 +269,7 @@ def _fit_sides(shares: Floats) -> tuple[Floats, Floats]:
     factor = np.sqrt(below[best] + above[best])
     sides = np.c_[tops[best[1]], below[best] * factor, above[best] * factor]
     deviation = np.sqrt(shares @ _SKEW_PLACES**2).clip(1e-150)
-    return sides, np.log(deviation / sides[:, 1:].mean(axis=1))
+    return sides, deviation
 
 
 @jit_vectorised

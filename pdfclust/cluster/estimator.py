@@ -330,7 +330,9 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         """Up to three well-supported numbers of clusters, the automatic choice first."""
         check_is_fitted(self)
         automatic = len(self._choose_clusters(None, self.min_cluster_size)[0])
-        return suggest_cuts(self._landscape, self._held, automatic, self.min_cluster_size or 0)
+        return suggest_cuts(
+            self._landscape, self._labelled(), automatic, self.min_cluster_size or 0
+        )
 
     @cached_property
     def tree_(self) -> nx.DiGraph:
@@ -466,7 +468,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         self, n_clusters: int | None, min_cluster_size: float | None
     ) -> tuple[Ints, Ints, Ints]:
         """Return the seeds of the clusters, and each point's cluster and core."""
-        landscape = self._landscape
+        landscape, held = self._landscape, self._labelled()
 
         @lru_cache(maxsize=1)  # the last seeds tried are usually the ones chosen
         def grow(*seeds: int) -> tuple[Ints, Ints]:
@@ -476,7 +478,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
             return label, core
 
         def large_enough(seeds: Ints) -> bool:
-            smallest = np.bincount(grow(*seeds)[0], self._held).min()
+            smallest = np.bincount(grow(*seeds)[0], held).min()
             return bool(smallest > 0 and smallest >= (min_cluster_size or 0))
 
         seeds = choose_seeds(landscape.modes, n_clusters, large_enough)
@@ -491,8 +493,14 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         return find_summits(self._landscape, self._row_heights(), point_values)
 
     def _shares(self) -> Floats:
-        sizes = np.bincount(self._partition.label, self._held)
+        sizes = np.bincount(self._partition.label, self._labelled())
         return sizes / sizes.sum()
+
+    def _labelled(self) -> Floats:
+        """The weight of the rows at each point, with next to none for the background."""
+        if not self.background:
+            return self._held
+        return self._held * np.where(self._landscape.is_diffuse, 1e-9, 1)
 
     def _labels(self, point: Ints, is_remote: Bools, is_blank: Bools) -> Ints:
         labels = self._partition.label[point]

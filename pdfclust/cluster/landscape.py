@@ -20,11 +20,6 @@ REACH_IN_WIDTHS = 4.0
 ON_POINT = 1e-6
 
 
-def without_background(mass: Floats, is_diffuse: Bools) -> Floats:
-    """Next to no mass for the background, so that it does not shape the clusters that it joins."""
-    return mass * np.where(is_diffuse, 1e-6, 1)
-
-
 class Modes(NamedTuple):
     """Every mode, strongest first."""
 
@@ -61,9 +56,6 @@ class Landscape(NamedTuple):
     modes: Modes
     bells: Bells  # of the automatic cut; a row goes to the nearest point under its likeliest
     completion: Completion
-
-    def grouped_mass(self) -> Floats:
-        return without_background(self.mass, self.is_diffuse)
 
     def place(self, values: Floats) -> Completed:
         """Place lifted rows in the space, each gap at its likeliest value."""

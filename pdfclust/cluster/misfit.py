@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Bools, Floats, Ints
+from .._base.arrays import Floats, Ints
 from .._base.compiled import jit_vectorised, plain
 from .landscape import Landscape
 from .mixture import leading_directions, one_hot
@@ -29,9 +29,8 @@ class Misfit(NamedTuple):
     directions: Floats  # (2, directions, numbers) orthonormal, in units of the spread
     precision: Floats  # (2, directions + 1) along each, and last along all the others
 
-    def signs(self, numbers: Floats, point: Ints, is_fitted: Bools) -> Floats:
+    def signs(self, numbers: Floats, point: Ints, model: Ints) -> Floats:
         """The logs of Mahalanobis' mean square and of the worst column's, near these points."""
-        model = np.where(is_fitted, 1 - point % 2, 0)
         squares = np.empty((2, len(point)))
         _measure(*self[1:], plain(numbers), model, self.basin[point], squares)
         return np.log(squares + 1e-6)

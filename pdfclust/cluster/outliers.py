@@ -89,9 +89,11 @@ def _signs(
         block, point = values[rows], located.point[rows]
         own_weight = np.zeros(len(point)) if weights is None else weights[rows]
         is_fitted = located.is_on_point[rows] & (own_weight > 0)
-        thinness = surroundings.thinness(point, located.distance[rows])
-        signs[0, rows] = np.where(is_fitted, surroundings.alone[point], thinness)
-        signs[1:3, rows] = misfit.signs(landscape.space.numbers(block), point, is_fitted)
+        half = is_fitted * (1 - point % 2)
+        distance = np.where(is_fitted, surroundings.gap[point], located.distance[rows])
+        point = np.where(is_fitted, surroundings.closest[point], point)
+        signs[0, rows] = surroundings.thinness(point, distance)
+        signs[1:3, rows] = misfit.signs(landscape.space.numbers(block), point, half)
         signs[3:, rows] = rarity.signs(block, own_weight)
 
     cost = _COST_PER_ROW + values.shape[1] * (50 + misfit.directions.shape[1])

@@ -8,19 +8,22 @@ from .._base.arrays import Floats, Ints
 from .._base.kdtree import build_tree, nearest
 
 _N_NEIGHBOURS = 14
+# Jitter that changes distances by less than this share leaves the nearest neighbours as they are.
+_SLIGHT_JITTER = 0.05
 
 
 class Surroundings(NamedTuple):
     radius: Floats  # the root mean square distance to the neighbours
     ambient: Floats  # the geometric mean of the neighbours' own radii
-    alone: Floats  # the `thinness` of the point's own row, had it been left out
+    closest: Ints  # the point nearest to this one's row, had that been left out
+    gap: Floats  # and its distance
 
     @classmethod
     def of_points(cls, points: Floats) -> Surroundings:
         """For distinct points that had no jitter."""
         own = np.arange(len(points))
         if len(points) == 1:
-            return cls(np.ones(1), np.ones(1), np.zeros(1))
+            return cls(np.ones(1), np.ones(1), own, np.zeros(1))
         found, squares = nearest(build_tree(points), points, min(_N_NEIGHBOURS + 1, len(points)))
         return cls.of_neighbours(points, found[:, 1:], np.sqrt(squares[:, 1:]).clip(1e-15), own)
 
@@ -32,20 +35,27 @@ class Surroundings(NamedTuple):
         n_neighbours = others.shape[1]
         square = np.einsum("ij,ij->i", distance, distance) / n_neighbours
         log_ambient = np.log(square)[others].mean(axis=1) / 2
-        # Without an observation, its nearest neighbour would have reached one further instead.
-        closest = others[:, 0]
-        given_up = (distance[closest, -1] ** 2 - distance[:, 0] ** 2).clip(0) / n_neighbours
         n_observed = np.bincount(vertex)
-        gap = ((points[vertex] - points[vertex[closest]]) ** 2).sum(axis=1)
-        gap *= n_observed[vertex] == 1
-        alone = (np.log(square[closest] + given_up + gap) - log_ambient[closest]) / 2
+        first = np.unique(vertex, return_index=True)[1]
+        radius = np.exp(np.bincount(vertex, np.log(square)) / n_observed / 2)
+        ambient = np.exp(np.bincount(vertex, log_ambient) / n_observed)
 
-        def by_vertex(logs: Floats) -> Floats:
-            return np.bincount(vertex, logs) / n_observed
-
-        radius, ambient = np.exp(by_vertex(np.log(square) / 2)), np.exp(by_vertex(log_ambient))
-        alone = np.where(n_observed == 1, by_vertex(alone), np.log(radius / np.sqrt(ambient)))
-        return cls(radius, ambient, alone)
+        own = np.arange(len(points))
+        closest = vertex[others[first, 0]]
+        gap = ((points - points[closest]) ** 2).sum(axis=1)
+        if (
+            np.abs(np.sqrt(gap) / distance[first, 0] - 1).mean() > _SLIGHT_JITTER
+            and len(points) > 1
+        ):
+            found, squares = nearest(build_tree(points), points, 2)
+            closest, gap = found[:, 1], squares[:, 1]
+        # Without its row, a point's nearest neighbour would have reached one further instead.
+        is_counted = vertex[others[first[closest]]] == own[:, None]
+        farther = distance[first[closest], -1:] ** 2 - distance[first[closest]] ** 2
+        gap += (is_counted * farther).sum(axis=1) / n_neighbours
+        is_single = n_observed == 1
+        closest = np.where(is_single, closest, own)
+        return cls(radius, ambient, closest, np.sqrt(gap) * is_single)
 
     def isolation(self, point: Ints, distance: Floats) -> Floats:
         """The radius around rows at this distance from these points, over the radii near by."""

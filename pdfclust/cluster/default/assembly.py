@@ -5,7 +5,7 @@ import numpy as np
 from ..._base.columns import Column
 from ..._base.compiled import plain
 from ..completion import fit_completion
-from ..landscape import REACH_IN_WIDTHS, Landscape, without_background
+from ..landscape import REACH_IN_WIDTHS, Landscape
 from ..settings import DefaultSettings
 from ..surroundings import Surroundings
 from ..units import fit_units
@@ -30,13 +30,9 @@ def assemble(
     points = space.place(rows)
     mass = plain(np.bincount(vertex, observed.mass))
     neighbours = vertex[graph.others[first]]
-    grouped_mass = without_background(observed.mass, observed.is_diffuse)
+    is_diffuse = observed.is_diffuse[first]
     leaf, bells = settle_overlaps(
-        points,
-        plain(np.bincount(vertex, grouped_mass)),
-        observed.leaf[first],
-        chart.hierarchy.cut(),
-        neighbours,
+        points, mass, is_diffuse, observed.leaf[first], chart.hierarchy.cut(), neighbours
     )
 
     cell_weight, order = weigh_points(columns, observed, standard, settings.cells)
@@ -46,12 +42,13 @@ def assemble(
     forest, merges, modes = build_tree_of_modes(leaf, chart.hierarchy, height, mass, neighbours)
 
     surroundings = Surroundings.of_neighbours(points, graph.others, graph.distance, vertex)
-    is_diffuse = observed.is_diffuse[first]
     reach = REACH_IN_WIDTHS * density.widths[first]
     if is_diffuse.any():
         reach = Guard.reach_in_background * surroundings.radius
     else:
         is_diffuse = find_strays(surroundings.radius, mass, bells.of_point)
+    # The background must not shape the basins that it joins.
+    grouped_mass = observed.mass * np.where(observed.is_diffuse, 1e-6, 1)
     completion = fit_completion(
         space,
         observed.values,

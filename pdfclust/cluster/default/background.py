@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.linalg import norm
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln
 
 from ..._base.arrays import Bools, Floats, Ints
 from ..._base.kdtree import build_tree, nearest
@@ -25,8 +25,10 @@ _FITTED_POINTS, _MOST_STEPS = 1000, 10
 _EDGE, _BEYOND_CHANCE = 3.0, 5.0
 # A group has at least twice the background's density in two dimensions, or this depth in any.
 _LEAST_DEPTH = np.log(2) / 2
-# A band is grown from this share of the points, the sparsest; a faint one from the second.
-_START, _FAINT_START = 0.25, 0.05
+# A band is grown from all the points, and from this share of them, the sparsest.
+_START = 0.25
+# A faint one is looked for among these shares, each with this many neighbours.
+_FAINT_SHARES, _FAINT_NEIGHBOURS = (0.12, 0.06, 0.03), 4
 _PROBES = 200
 # With no background, at most this share of the rows are called strays.
 _STRAY_SHARE = 0.01
@@ -35,6 +37,7 @@ _STRAY_SHARE = 0.01
 class _Band(NamedTuple):
     depth: Floats  # how far below its middle each point's log radius lies
     deviation: float
+    most_at_edge: float  # points just below it, for each one that it holds
 
     def holds(self) -> Bools:
         return self.depth < _EDGE * self.deviation
@@ -47,11 +50,10 @@ def find_background(points: Floats, mass: Floats, neighbours: Neighbours) -> Boo
         return None
     for band in _bands(points, _log_radii(neighbours, mass, n_axes), neighbours.others.shape[1]):
         is_dense = _below(band, neighbours)
-        if is_dense.any():
-            is_dense &= _outweigh(neighbours, is_dense, band.depth, n_axes)
-        if is_dense.sum() >= neighbours.fewest_in_group and _lies_under(
-            points, is_dense, neighbours
-        ):
+        if not is_dense.any():
+            continue
+        is_dense = _within_reach(neighbours, is_dense, band.depth, n_axes)
+        if _are_sure(n_axes * band.depth[is_dense]) and _lies_under(points, is_dense, neighbours):
             return ~is_dense
     return None
 
@@ -77,18 +79,35 @@ def _bands(points: Floats, log_radius: Floats, n_neighbours: int) -> Iterator[_B
     # A trend along each axis is a slope, and a square is the thinning towards an edge.
     scaled = (points - points.mean(axis=0)) / points.std(axis=0).clip(1e-300)
     terms = np.c_[np.ones(len(points)), scaled, scaled**2]
-    start, faint_start = np.quantile(log_radius, [1 - _START, 1 - _FAINT_START])
-    for least in (-np.inf, start):
-        if band := _fit_band(log_radius, terms, log_radius >= least, np.inf):
+    for least in (-np.inf, np.quantile(log_radius, 1 - _START)):
+        if band := _fit_band(log_radius, terms, log_radius >= least):
             yield band
-    # A faint background has the clusters among its neighbours, and its band would creep into them.
-    by_chance = 0.9 / np.sqrt(points.shape[1] * n_neighbours)
-    band = _fit_band(log_radius, terms[:, :1], log_radius >= faint_start, by_chance)
-    if band and 3 * band.holds().sum() < len(points):
-        yield band
+    for share in _FAINT_SHARES:
+        if band := _faint_band(points, log_radius, share, n_neighbours):
+            yield band
 
 
-def _fit_band(log_radius: Floats, terms: Floats, is_in: Bools, widest: float) -> _Band | None:
+def _faint_band(
+    points: Floats, log_radius: Floats, share: float, n_neighbours: int
+) -> _Band | None:
+    """A faint background has the clusters among its neighbours, so it is measured without them."""
+    falling = np.argsort(-log_radius.round(9), kind="stable")[: round(share * len(points))]
+    if len(falling) < Guard.fewest_rows:
+        return None
+    n_axes, sparse = points.shape[1], points[falling]
+    _, squares = nearest(build_tree(sparse), sparse, _FAINT_NEIGHBOURS + 1, 1)
+    own = np.log(squares[:, 1:].mean(axis=1).clip(1e-300)) / 2
+    # A tail goes on thinning out, where a background stays level.
+    outer, _, inner = (third.mean() for third in np.array_split(own, 3))
+    depth = np.median(log_radius[falling]) - log_radius
+    # In a plane, every level of a normal tail holds as many points, so the edge is never sharp.
+    most_at_edge = Guard.blurred_edge * (2 if n_axes == 2 else 1)
+    band = _Band(depth, 1 / np.sqrt(n_axes * n_neighbours), most_at_edge)
+    is_level = (outer - inner) * min(n_axes, 3) < Guard.thinning_out
+    return band if is_level and 3 * band.holds().sum() < len(points) else None
+
+
+def _fit_band(log_radius: Floats, terms: Floats, is_in: Bools) -> _Band | None:
     """Fit the band to its points, and take in all that it then holds, until they stay the same."""
     for _ in range(_MOST_STEPS):
         members = np.flatnonzero(is_in)
@@ -102,7 +121,7 @@ def _fit_band(log_radius: Floats, terms: Floats, is_in: Bools, widest: float) ->
         gram = design.T @ design + 1e-6 * np.eye(n_terms)
         depth = terms[:, :n_terms] @ np.linalg.solve(gram, log_radius[some] @ design) - log_radius
         low, middle, high = np.sort(depth[some])[np.array([16, 50, 84]) * len(some) // 100]
-        band = _Band(depth - middle, min(max((high - low) / 2, 1e-9), widest))
+        band = _Band(depth - middle, max((high - low) / 2, 1e-9), Guard.blurred_edge)
         is_in = band.holds()
         if abs(is_in.sum() - len(members)) <= 0.005 * len(members):
             return band
@@ -116,7 +135,7 @@ def _below(band: _Band, neighbours: Neighbours) -> Bools:
     is_far_below = band.depth > _BEYOND_CHANCE * band.deviation
     is_dense = is_below & is_far_below
     # The tails of a cluster thin out steadily, and have as many points just outside any band.
-    is_blurred = np.sum(~is_held & ~is_far_below) > Guard.blurred_edge * is_held.sum()
+    is_blurred = np.sum(~is_held & ~is_far_below) > band.most_at_edge * is_held.sum()
     if is_blurred or is_dense.sum() < neighbours.others.shape[1]:
         return np.zeros_like(is_dense)
     for _ in range(3):
@@ -124,8 +143,8 @@ def _below(band: _Band, neighbours: Neighbours) -> Bools:
     return is_dense
 
 
-def _outweigh(neighbours: Neighbours, is_dense: Bools, depth: Floats, n_axes: int) -> Bools:
-    """Whether the dense neighbours' kernels are higher at each point than the background is.
+def _within_reach(neighbours: Neighbours, is_dense: Bools, depth: Floats, n_axes: int) -> Bools:
+    """The dense points at which their dense neighbours' kernels are higher than the background.
 
     A point of the background that lies near a group has a small radius too, but is out of reach.
     """
@@ -134,17 +153,36 @@ def _outweigh(neighbours: Neighbours, is_dense: Bools, depth: Floats, n_axes: in
     log_kernels = -((distance / width) ** 2) / 2 - n_axes * np.log(width * np.sqrt(2 * np.pi))
     log_ball = n_axes / 2 * np.log(np.pi) - gammaln(n_axes / 2 + 1)
     log_level = np.log(others.shape[1]) - log_ball - n_axes * (np.log(distance[:, -1]) + depth)
-    return logsumexp(log_kernels, axis=1, b=is_dense[others]) > log_level + _LEAST_DEPTH
+    odds = np.exp((log_kernels - log_level[:, None]).clip(max=100))
+    # Kernels spill over the edge of a strong group, and there strays hold one another up.
+    is_strong = 3 * is_dense.sum() > len(is_dense)
+    for least_odds in (2, 2, 2) if is_strong else (1,):
+        is_dense = is_dense & ((odds * is_dense[others]).sum(axis=1) > least_odds)
+    return is_dense
+
+
+def _are_sure(log_contrast: Floats) -> bool:
+    """Whether chance, anywhere in a table, could not have put these points so close together."""
+    if len(log_contrast) < Guard.fewest_rows:
+        return False
+    typical = np.median(log_contrast)
+    deviance = 2 * len(log_contrast) * (typical - 1 + np.exp(-typical))
+    return bool(deviance > 2 * _BEYOND_CHANCE**2)
 
 
 def _lies_under(points: Floats, is_dense: Bools, neighbours: Neighbours) -> bool:
     """Whether the sparse points surround the dense ones, and fill the room between them."""
     sparse, dense = points[~is_dense], points[is_dense]
+    if len(sparse) < Guard.fewest_rows:
+        return False
     return _surround(sparse, dense) and _fill(sparse, dense, neighbours.radius()[~is_dense])
 
 
 def _surround(sparse: Floats, dense: Floats) -> bool:
     """A wide cluster beside a tight one does not."""
+    below = (sparse < np.median(dense, axis=0)).mean(axis=0)
+    if np.median(np.minimum(below, 1 - below)) < 0.02:
+        return False
     centre = sparse.mean(axis=0)
     covariance = np.atleast_2d(np.cov(sparse.T))
     doubt = len(centre) / (len(centre) + len(sparse))

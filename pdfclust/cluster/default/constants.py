@@ -122,12 +122,16 @@ class Guard:
     more_links = 2.0
     #: and moves at most this many times the points that they expect to be misplaced.
     more_moved = 2.0
+    #: A bell of fewer points than this moves none of them.
+    fewest_under_bell = 100
 
     # Background and rare groups.
     #: Fewer rows than this are strays, and make neither.
     fewest_rows = 20
     #: A background has under this many points just below its band, for each one in it.
     blurred_edge = 0.25
+    #: Across a faint one, the log density falls by less than this.
+    thinning_out = 1.3
     #: The groups' mean lies within this many deviations of the background's.
     off_centre = 3.5
     #: Less than this share of the room between them is empty.

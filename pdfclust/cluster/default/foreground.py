@@ -41,8 +41,8 @@ def _find_diffuse(cloud: Cloud, surveys: list[Survey]) -> Bools | None:
     if is_diffuse is None:
         return None
     cluster = first.clusters()
-    n_dense = np.bincount(cluster, ~is_diffuse)
-    if np.sum(n_dense < first.neighbours.fewest_in_group) > 1:
+    is_bare = np.bincount(cluster, ~is_diffuse) < first.neighbours.fewest_in_group
+    if is_bare.sum() > 1 and is_bare[cluster[is_diffuse]].mean() > 0.5:
         return None
     _, vertex = distinct_places(cloud.points)
     is_diffuse = (2 * np.bincount(vertex, is_diffuse) > np.bincount(vertex))[vertex]

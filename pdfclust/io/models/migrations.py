@@ -83,7 +83,9 @@ def finish_version_1(model: PDFCluster) -> None:
     model._landscape = landscape
     model._summits = model._find_summits(values)
     model._sparseness_limit = np.inf
-    bells = bells_of_cut(landscape.bells, points, landscape.mass, model._partition.label)
+    bells = bells_of_cut(
+        landscape.bells, points, landscape.mass, model._partition.label, landscape.is_diffuse
+    )
     model._partition = model._partition._replace(bells=bells)
 
     # The points stand in for the training rows.

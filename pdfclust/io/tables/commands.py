@@ -186,7 +186,7 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
     first = next(opened.chunks)
     saved.adopt(opened, first, "The model")
     tally = Tally(fitted, measures(first, fitted.columns_), numbers, ADDED_COLUMNS)
-    drift = Drift(_labelled_shares(fitted), len(fitted.labels_))
+    drift = Drift(fitted._shares(), len(fitted.labels_))
     with whole_file(output) as draft, write_bytes(draft, output) as stream:
         write_header(stream, delimiter, opened.source.header, ADDED_COLUMNS)
         for chunk in progress(chain([first], opened.chunks), "Labelling chunks"):
@@ -200,15 +200,6 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
             )
     lines = tally.describe(opened, dict.fromkeys(opened.names, "not in the model"))
     return "\n".join(lines + drift.describe(tally.sizes, numbers))
-
-
-def _labelled_shares(model: PDFCluster) -> Floats:
-    """The clusters' shares of the training rows, without any background."""
-    n_points = len(model._held)
-    n_labelled = np.bincount(model._point, model.labels_ >= 0, n_points)
-    held = model._held * n_labelled / np.bincount(model._point, minlength=n_points).clip(1)
-    sizes = np.bincount(model._partition.label, held)
-    return sizes / max(sizes.sum(), 1e-300)
 
 
 def _numbered(labels: Ints, numbers: Ints) -> Ints:
