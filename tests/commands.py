@@ -44,6 +44,13 @@ def written(**options):
     return pd.read_csv("out.csv", **options)
 
 
+def labelled_lines():
+    """The output's bytes, without the last column if that is `predict`'s score."""
+    lines = Path("out.csv").read_bytes().splitlines()
+    is_scored = lines[0].endswith(b",outlier_score")
+    return tuple(line.rpartition(b",")[0] if is_scored else line for line in lines)
+
+
 def write(content, name="in.csv"):
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     return name

@@ -11,7 +11,21 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from commands import BODY, FRAME, GROUP, HEADER, LINES, RNG, TEXT, N, fails, run, write, written
+from commands import (
+    BODY,
+    FRAME,
+    GROUP,
+    HEADER,
+    LINES,
+    RNG,
+    TEXT,
+    N,
+    fails,
+    labelled_lines,
+    run,
+    write,
+    written,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
@@ -40,10 +54,9 @@ def test_rows_labels_and_probabilities_are_those_of_the_library(expected):
     assert_allclose(written()["cluster_probability"], shares, atol=1e-6)
     assert "Clusters: 3" in Path("r.html").read_text("utf-8")
     assert_array_equal(load("m").predict(FRAME), expected.labels_)
-    first = Path("out.csv").read_bytes().splitlines()
+    first = labelled_lines()
     run("predict", "m", "in.csv")
-    scored = Path("out.csv").read_bytes().splitlines()
-    assert [line.rpartition(b",")[0] for line in scored] == first
+    assert labelled_lines() == first
 
 
 def grouped(marks):

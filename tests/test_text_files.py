@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from commands import FRAME, TEXT, N, fails, run, write, written
+from commands import FRAME, TEXT, N, fails, labelled_lines, run, write, written
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -87,11 +87,11 @@ AROUND = {
 @pytest.mark.parametrize("message", AROUND)
 def test_lines_above_and_below_are_skipped_and_named(message):
     run("cluster", write(TEXT), "--save", "m")
-    clean = Path("out.csv").read_bytes()
+    clean = labelled_lines()
     write(AROUND[message])
     for command in (["cluster"], ["predict", "m"]):
         assert message in run(*command, "in.csv")
-        assert Path("out.csv").read_bytes() == clean
+        assert labelled_lines() == clean
 
 
 def test_a_line_above_two_columns():

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from commands import FRAME, GROUP, N, fails, run, written
+from commands import FRAME, GROUP, N, fails, labelled_lines, run, written
 from numpy.testing import assert_array_equal
 
 from pdfclust import PDFCluster, load, save
@@ -110,7 +110,7 @@ def test_time_is_read_alike_in_any_unit(origin):
         time.dt.as_unit(unit).to_frame("t").to_parquet("t.parquet")
         options = ["m"] if command == "predict" else ["--columns", "t", "--save", "m"]
         assert ", in seconds Clusters: 3" in run(command, *options, "t.parquet")
-        outputs.append(Path("out.csv").read_bytes())
+        outputs.append(labelled_lines())
     assert len(set(outputs)) == 1
     time.astype("int64").to_frame("t").to_parquet("plain.parquet")
     assert "'t' is stored as plain numbers" in fails("predict", "m", "plain.parquet")
@@ -131,7 +131,7 @@ def test_time_is_read_alike_in_any_unit(origin):
 def test_an_index_is_written_but_not_clustered_on(index):
     NUMBERS.set_axis(index).to_parquet("t.parquet")
     assert "left out: the index" in assert_fitted_as("t.parquet", NUMBERS)
-    found = written(dtype=str).iloc[:, 2:-2]
+    found = written(dtype=str).iloc[:, 2:-3]
     assert found.to_numpy().tolist() == index.to_frame().astype(str).to_numpy().tolist()
 
 

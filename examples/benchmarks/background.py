@@ -39,7 +39,7 @@ def groups_in_background(
 
 
 def best_hdbscan(X: np.ndarray, is_background: np.ndarray) -> float:
-    settings = product((30, 100), (10, 30), ("eom", "leaf"))
+    settings = product((20, 60, 150), (5, 15, 50), ("eom", "leaf"))
     fits = (
         HDBSCAN(min_cluster_size=size, min_samples=samples, cluster_selection_method=method).fit(X)
         for size, samples, method in settings
@@ -47,7 +47,7 @@ def best_hdbscan(X: np.ndarray, is_background: np.ndarray) -> float:
     return max(f1_score(is_background, fit.labels_ < 0) for fit in fits)
 
 
-def in_background(seeds: range, has_peer: bool) -> Iterator[dict[str, Any]]:
+def in_background(seeds: range, n_peer: int) -> Iterator[dict[str, Any]]:
     cases = product((2, 3, 5, 10), (0.5, 0.7, 0.9, 0.95), (1, 5), seeds)
     for d, share, slope, seed in tqdm(list(cases)):
         X, group = groups_in_background(np.random.default_rng([seed, d]), d, share, slope)
@@ -58,7 +58,10 @@ def in_background(seeds: range, has_peer: bool) -> Iterator[dict[str, Any]]:
             "right k": float(PDFCluster().fit(X).n_clusters_ == GROUPS),
             "right k, flagging": float(flagging.n_clusters_ == GROUPS),
             "F1": f1_score(group == 0, flagging.labels_ < 0),
-            "HDBSCAN's best F1": best_hdbscan(X, group == 0) if has_peer else np.nan,
+            "groups' rows kept": np.mean(flagging.labels_[group > 0] >= 0),
+            "HDBSCAN's best F1": best_hdbscan(X, group == 0)
+            if seed < seeds.start + n_peer
+            else np.nan,
         }
 
 
@@ -81,7 +84,7 @@ def without_background(seeds: range) -> Iterator[dict[str, Any]]:
 
 
 def rare_groups(seeds: range) -> Iterator[dict[str, Any]]:
-    for n, d, gap, seed in tqdm(list(product((10**5, 10**6), (2, 5, 20), (12, 100), seeds))):
+    for n, d, gap, seed in tqdm(list(product((10**5, 10**6), (2, 5, 10), (12, 100), seeds))):
         rng = np.random.default_rng([seed, d])
         X = rng.normal(size=(n, d))
         X[n // 2 :, 0] += 8
@@ -101,10 +104,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--peer-seeds", type=int, default=1, help="HDBSCAN's search is slow")
     args = parser.parse_args()
     seeds = range(args.first_seed, args.first_seed + args.seeds)
-    results = pd.DataFrame(in_background(seeds, not args.no_peer))
+    results = pd.DataFrame(in_background(seeds, args.peer_seeds))
     show(results.groupby(["columns", "background"]).mean())
     show(pd.DataFrame(without_background(seeds)).groupby("table", sort=False).mean())
-    show(pd.DataFrame(rare_groups(seeds)).groupby(["rows", "columns", "gap"]).mean())
+    show(
+        pd.DataFrame(rare_groups(seeds[:3])).drop(columns="gap").groupby(["rows", "columns"]).mean()
+    )

@@ -1,4 +1,4 @@
-"""The default clusterer on tables without clusters, olive oils, rare groups and mixed tables."""
+"""The default clusterer on tables without clusters, olive oils and mixed tables."""
 
 import argparse
 import warnings
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from peers import MIXED_PEERS
 from scoring import fill_noise, score, show
-from simulated import centres, independent_tables, latent_classes, mixed_table, pack, unimodal
+from simulated import independent_tables, latent_classes, mixed_table, unimodal
 from sklearn.cluster import HDBSCAN
 from sklearn.preprocessing import scale
 
@@ -55,17 +55,6 @@ def olive_oils(rng: np.random.Generator, repeats: int) -> None:
     show(pd.DataFrame(runs).groupby("olive scores").mean())
 
 
-def rare_groups(rng: np.random.Generator, repeats: int) -> None:
-    found = []
-    for d in (2, 3, 5, 10) * repeats:
-        *large, rare = centres(rng, rng.integers(2, 6), d, 10)
-        groups = [rng.normal(c, size=(49_750 // len(large), d)) for c in large]
-        X, y = pack([*groups, rng.normal(rare, size=(250, d))], rng)
-        labels, is_rare = PDFCluster().fit_predict(X), y == y.max()
-        found.append(np.sum((labels == np.median(labels[is_rare])) != is_rare) < 25)
-    print(f"A group of 250 in 50,000 rows is found in {sum(found)} of {len(found)} samples.\n")
-
-
 def mixed_scores(frame: pd.DataFrame, y: np.ndarray) -> dict[str, float]:
     one_hot = scale(pd.get_dummies(frame).astype(float))
     scores = {"PDFCluster": score(y, PDFCluster().fit_predict(frame))}
@@ -93,5 +82,5 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=101)
     args = parser.parse_args()
     warnings.simplefilter("ignore")  # the peers warn about convergence
-    for part in (one_cluster_rates, independent_columns, olive_oils, rare_groups, mixed_tables):
+    for part in (one_cluster_rates, independent_columns, olive_oils, mixed_tables):
         part(np.random.default_rng(args.seed), args.repeats)

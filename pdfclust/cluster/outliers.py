@@ -11,7 +11,6 @@ import numpy as np
 
 from .._base.arrays import Floats, Ints
 from .._base.columns import Column
-from .._base.compiled import jit, plain
 from .._base.moments import quantiles
 from .._base.threads import run_chunks
 from .allocation import Located
@@ -23,6 +22,7 @@ from .rarity import Rarity, fit_rarity
 _SURPRISES = np.r_[np.linspace(0, 3, 61)[:-1], np.linspace(3, 12, 37)]
 _SHARES = np.maximum(-np.expm1(-_SURPRISES), 1e-300)
 N_SIGNS, N_KNOTS = 5, len(_SURPRISES)
+_GRID_STEPS = 4096
 _COST_PER_ROW = 300
 # Quantiles are taken from this many rows or more.
 _CALIBRATION_ROWS = 20_000
@@ -128,19 +128,12 @@ def _surprise(sign: Floats, knots: Floats) -> Floats:
     # Beyond all the rows it goes on rising, as it did over their upper tenth.
     tenth = np.searchsorted(_SHARES, 0.9)
     scale = (distinct[-1] - knots[tenth]) / max(_SURPRISES[first[-1]] - _SURPRISES[tenth], 1)
-    slope = np.append(np.diff(_SURPRISES[first]) / np.diff(distinct), 1 / max(scale, 1e-2))
-    surprise = np.empty(len(sign))
-    _interpolate(plain(sign), distinct, _SURPRISES[first], slope, surprise)
-    return surprise
-
-
-@jit
-def _interpolate(sign: Floats, knots: Floats, level: Floats, slope: Floats, result: Floats) -> None:
-    # A search without branches, which is several times faster than NumPy's on rows in no order.
-    for row in range(len(sign)):
-        low, n_left = 0, len(knots)
-        while n_left > 1:
-            half = n_left >> 1
-            low += half * (knots[low + half] <= sign[row])
-            n_left -= half
-        result[row] = level[low] + slope[low] * max(sign[row] - knots[low], 0.0)
+    beyond = np.maximum(sign - distinct[-1], 0) / max(scale, 1e-2)
+    # Looking up an even grid is several times faster than a search among the knots.
+    grid = np.linspace(distinct[0], distinct[-1], _GRID_STEPS + 1)
+    table = np.interp(grid, distinct, _SURPRISES[first])
+    place = (sign.clip(grid[0], grid[-1]) - grid[0]) * (
+        _GRID_STEPS / max(grid[-1] - grid[0], 1e-100)
+    )
+    step = place.astype(np.int64)
+    return table.take(step) + np.diff(table, append=table[-1]).take(step) * (place - step) + beyond

@@ -155,7 +155,7 @@ def _within_reach(neighbours: Neighbours, is_dense: Bools, depth: Floats, n_axes
     log_level = np.log(others.shape[1]) - log_ball - n_axes * (np.log(distance[:, -1]) + depth)
     odds = np.exp((log_kernels - log_level[:, None]).clip(max=100))
     # Kernels spill over the edge of a strong group, and there strays hold one another up.
-    is_strong = 3 * is_dense.sum() > len(is_dense)
+    is_strong = 2 * is_dense.sum() > len(is_dense)
     for least_odds in (2, 2, 2) if is_strong else (1,):
         is_dense = is_dense & ((odds * is_dense[others]).sum(axis=1) > least_odds)
     return is_dense

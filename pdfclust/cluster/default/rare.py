@@ -5,6 +5,7 @@ a *suspect*. It becomes a cluster if all the rows near it, unthinned, leave a cl
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -25,8 +26,8 @@ from .lines import project
 from .valleys import find_valley
 from .walks import STRAY
 
-#: One row in this many is looked at, within these limits.
-THINNING, FEWEST_ISOLATED, MOST_ISOLATED = 100, 500, 5000
+# One row in this many is looked at, within these limits.
+_THINNING, _FEWEST_ISOLATED, MOST_ISOLATED = 100, 500, 5000
 # Around them, the sample is at least this many times thinner than it is near by.
 _LEAST_CONTRAST = 4.0
 _N_NEIGHBOURS = 7
@@ -46,36 +47,33 @@ def find_rare_groups(
     values: Floats, distinct: DistinctRows, landscape: Landscape, located: Located, tuning: Tuning
 ) -> list[RareGroup]:
     """The well-separated groups that are no clusters of the landscape."""
-    if located.is_on_point[distinct.counted()[0]].all():
-        return []
     row, mass = distinct.counted()
-    isolation = landscape.surroundings.isolation(located.point, located.distance)
-    isolation[located.has_gaps | (isolation < _LEAST_CONTRAST ** (1 / landscape.space.n_axes))] = 0
-    isolated = _highest(
-        isolation[row], int(np.clip(len(row) // THINNING, FEWEST_ISOLATED, MOST_ISOLATED))
-    )
-    places = landscape.space.place(values[row[isolated]])
-    suspects = list(_suspects(places, landscape.points))[:_MOST_SUSPECTS]
-    if not suspects:
+    if located.is_on_point[row].all():
         return []
-
-    point = np.where(located.has_gaps, -1, located.point)[row]
-    pool = np.flatnonzero(
-        np.isin(point, np.concatenate([near for _, near in suspects]), kind="table")
-    )
+    isolated = _most_isolated(landscape, located, row)
     unit = light_weight(mass)
+    suspects = _suspects(landscape.space.place(values[row[isolated]]), landscape.points)
+    # The outer rows of a group are not yet among its members.
+    suspects = (
+        each
+        for each in suspects
+        if _count_rows(mass[isolated[each[0]]], unit) >= 0.7 * Guard.fewest_rows
+    )
     groups: list[RareGroup] = []
     is_taken = np.zeros(len(row), bool)
-    for members, near in suspects:
-        around = np.union1d(pool[np.isin(point[pool], near)], isolated[members])
+    for members, around in _with_rows_around(
+        list(islice(suspects, _MOST_SUSPECTS)), isolated, located, row
+    ):
         patch = landscape.space.place(values[row[around]])
-        inside, outside, valley = _judge(patch, np.isin(around, isolated[members]), tuning)
+        inside, outside, valley = _judge(patch, np.isin(around, members), tuning)
         own, others = around[inside], around[outside]
-        if valley < tuning.clear_valley or is_taken[own].any() or not _is_enough(mass[own], unit):
-            continue
-        if _is_cluster(landscape, located.home[row[own]], row[own]):
-            continue
-        if _is_one_value(landscape.space, values[row[own]], values[row[others]]):
+        if (
+            valley < tuning.clear_valley
+            or is_taken[own].any()
+            or _count_rows(mass[own], unit) < Guard.fewest_rows
+            or _is_cluster(landscape, located.home[row[own]], row[own])
+            or _is_one_value(landscape.space, values[row[own]], values[row[others]])
+        ):
             continue
         is_taken[own] = True
         starts = np.arange(0, len(own), len(own) // _MOST_MEMBERS + 1)
@@ -105,10 +103,27 @@ def with_rare_groups(
     return chart._replace(hierarchy=hierarchy).with_points(chart.points.joined(added), tuning)
 
 
-def _highest(scores: Floats, n_wanted: int) -> Ints:
-    """The positions of about this many of the highest scores, in their own order."""
-    n_below = max(len(scores) - n_wanted - 1, 0)
-    return np.flatnonzero(scores > np.partition(scores, n_below)[n_below] * (1 + 1e-9))
+def _most_isolated(landscape: Landscape, located: Located, row: Ints) -> Ints:
+    """Positions among these rows, in their own order."""
+    isolation = landscape.surroundings.isolation(located.point, located.distance)
+    is_isolated = ~located.has_gaps & (isolation > _LEAST_CONTRAST ** (1 / landscape.space.n_axes))
+    isolated = np.flatnonzero(is_isolated[row])
+    n_wanted = np.clip(len(row) // _THINNING, _FEWEST_ISOLATED, MOST_ISOLATED)
+    falling = np.argsort(-isolation[row[isolated]].round(9), kind="stable")
+    return np.sort(isolated[falling[:n_wanted]])
+
+
+def _with_rows_around(
+    suspects: list[tuple[Ints, Ints]], isolated: Ints, located: Located, row: Ints
+) -> Iterator[tuple[Ints, Ints]]:
+    """Each suspect's members, and those with all the whole rows of the points around it."""
+    if not suspects:
+        return
+    point = np.where(located.has_gaps, -1, located.point)[row]
+    all_near = np.concatenate([near for _, near in suspects])
+    pool = np.flatnonzero(np.isin(point, all_near, kind="table"))
+    for members, near in suspects:
+        yield isolated[members], np.union1d(pool[np.isin(point[pool], near)], isolated[members])
 
 
 def _suspects(places: Floats, points: Floats) -> Iterator[tuple[Ints, Ints]]:
@@ -148,6 +163,7 @@ def _judge(patch: Floats, is_suspect: Bools, tuning: Tuning) -> tuple[Ints, Ints
     for _ in range(2):  # the outer rows of a group are nobody's neighbours
         is_inside = 2 * is_inside[others].sum(axis=1) > _N_NEIGHBOURS
         is_inside &= squares[closest] <= STRAY**2 / 2 * np.median(squares[is_suspect])
+    is_inside = _with_near_pieces(patch, is_inside)
     inside, outside = np.flatnonzero(is_inside), np.flatnonzero(~is_inside)
     is_closed = len(inside) and np.mean(~is_inside[others[inside]]) < Guard.leaving_links
     if not is_closed or min(len(inside), len(outside)) <= _N_NEIGHBOURS:
@@ -157,10 +173,22 @@ def _judge(patch: Floats, is_suspect: Bools, tuning: Tuning) -> tuple[Ints, Ints
     return closest[inside], closest[outside], valley
 
 
-def _is_enough(mass: Floats, unit: float) -> bool:
+def _with_near_pieces(patch: Floats, is_inside: Bools) -> Bools:
+    """With few axes, chance leaves gaps in a group. They are narrow beside the group itself."""
+    while 0 < 2 * is_inside.sum() < len(patch):
+        inside = patch[is_inside]
+        _, squares = nearest(build_tree(inside), patch, 1, 1)
+        is_near = squares[:, 0] <= inside.var(axis=0).mean()
+        if is_near.sum() <= len(inside):
+            break
+        is_inside = is_near
+    return is_inside
+
+
+def _count_rows(mass: Floats, unit: float) -> float:
     """Heavy weights do not make a few rows many, and slight ones make many rows few."""
     n_rows = np.maximum(mass / unit, 1).sum()
-    return bool(min(n_rows, mass.sum() / min(unit, 1)) >= Guard.fewest_rows)
+    return float(min(n_rows, mass.sum() / min(unit, 1)))
 
 
 def _is_cluster(landscape: Landscape, point: Ints, row: Ints) -> bool:
