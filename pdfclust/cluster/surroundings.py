@@ -43,10 +43,8 @@ class Surroundings(NamedTuple):
         own = np.arange(len(points))
         closest = vertex[others[first, 0]]
         gap = ((points - points[closest]) ** 2).sum(axis=1)
-        if (
-            np.abs(np.sqrt(gap) / distance[first, 0] - 1).mean() > _SLIGHT_JITTER
-            and len(points) > 1
-        ):
+        jitter = np.abs(np.sqrt(gap) / distance[first, 0] - 1).mean()
+        if jitter > _SLIGHT_JITTER and len(points) > 1:
             found, squares = nearest(build_tree(points), points, 2)
             closest, gap = found[:, 1], squares[:, 1]
         # Without its row, a point's nearest neighbour would have reached one further instead.

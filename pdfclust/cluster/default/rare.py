@@ -5,7 +5,6 @@ a *suspect*. It becomes a cluster if all the rows near it, unthinned, leave a cl
 """
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +31,15 @@ _THINNING, _FEWEST_ISOLATED, MOST_ISOLATED = 100, 500, 5000
 _LEAST_CONTRAST = 4.0
 _N_NEIGHBOURS = 7
 _MOST_SUSPECTS = 200
+# A piece may lack the outer rows of its group, but holds this share.
+_INNER_SHARE = 0.7
 # A suspect is judged among the rows of this many points, and by this many of its own at most.
 _POINTS_AROUND, _MOST_MEMBERS = 20, 200
+
+
+class _Suspect(NamedTuple):
+    members: Ints  # among the distinct rows
+    near: Ints  # the points around it
 
 
 class RareGroup(NamedTuple):
@@ -52,18 +58,14 @@ def find_rare_groups(
         return []
     isolated = _most_isolated(landscape, located, row)
     unit = light_weight(mass)
-    suspects = _suspects(landscape.space.place(values[row[isolated]]), landscape.points)
-    # The outer rows of a group are not yet among its members.
-    suspects = (
-        each
-        for each in suspects
-        if _count_rows(mass[isolated[each[0]]], unit) >= 0.7 * Guard.fewest_rows
-    )
+    suspects = [
+        _Suspect(isolated[members], near)
+        for members, near in _pieces(landscape.space.place(values[row[isolated]]), landscape.points)
+        if _count_rows(mass[isolated[members]], unit) >= _INNER_SHARE * Guard.fewest_rows
+    ]
     groups: list[RareGroup] = []
     is_taken = np.zeros(len(row), bool)
-    for members, around in _with_rows_around(
-        list(islice(suspects, _MOST_SUSPECTS)), isolated, located, row
-    ):
+    for members, around in _with_rows_around(suspects[:_MOST_SUSPECTS], located, row):
         patch = landscape.space.place(values[row[around]])
         inside, outside, valley = _judge(patch, np.isin(around, members), tuning)
         own, others = around[inside], around[outside]
@@ -95,9 +97,8 @@ def with_rare_groups(
         beside.append(int(np.bincount(points.leaf).argmax()))
         added.append(points._replace(leaf=np.full(len(group.row), n_leaves + number)))
     valleys = np.array([group.valley for group in groups])
-    apart = np.r_[
-        np.zeros(n_leaves), as_distance(np.log((1 + valleys) / (1 + tuning.clear_valley)))
-    ]
+    margin = np.log((1 + valleys) / (1 + tuning.clear_valley))
+    apart = np.r_[np.zeros(n_leaves), as_distance(margin)]
     distance = chart.hierarchy.distances()[np.ix_(beside, beside)]
     hierarchy = Hierarchy.of_distances(np.maximum(distance, np.maximum.outer(apart, apart)))
     return chart._replace(hierarchy=hierarchy).with_points(chart.points.joined(added), tuning)
@@ -114,7 +115,7 @@ def _most_isolated(landscape: Landscape, located: Located, row: Ints) -> Ints:
 
 
 def _with_rows_around(
-    suspects: list[tuple[Ints, Ints]], isolated: Ints, located: Located, row: Ints
+    suspects: list[_Suspect], located: Located, row: Ints
 ) -> Iterator[tuple[Ints, Ints]]:
     """Each suspect's members, and those with all the whole rows of the points around it."""
     if not suspects:
@@ -123,10 +124,10 @@ def _with_rows_around(
     all_near = np.concatenate([near for _, near in suspects])
     pool = np.flatnonzero(np.isin(point, all_near, kind="table"))
     for members, near in suspects:
-        yield isolated[members], np.union1d(pool[np.isin(point[pool], near)], isolated[members])
+        yield members, np.union1d(pool[np.isin(point[pool], near)], members)
 
 
-def _suspects(places: Floats, points: Floats) -> Iterator[tuple[Ints, Ints]]:
+def _pieces(places: Floats, points: Floats) -> Iterator[tuple[Ints, Ints]]:
     """Each compact piece of the places, and the points around it; the farthest from those first."""
     if len(places) <= _N_NEIGHBOURS:
         return

@@ -118,9 +118,9 @@ def cluster_file(
     numbering, changes = Numbering.plain(fitted.n_clusters_), list[str]()
     if earlier is not None:
         its_rows = earlier.read(opened, whole).loc[X.index]
-        is_used = _can_be_labelled(earlier.model, its_rows) & (
-            True if weights is None else weights > 0
-        )
+        is_used = _can_be_labelled(earlier.model, its_rows)
+        if weights is not None:
+            is_used = is_used & (weights > 0)
         numbering, changes = number_like(earlier, its_rows[is_used], fitted, X[is_used])
     labels, probabilities = _label(fitted, frame)
 
