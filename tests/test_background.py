@@ -69,9 +69,18 @@ def ring_round_a_group(rng):
     return np.r_[ring, rng.normal([[-4, 0], [4, 0]] * 500, 0.5)]
 
 
+def wide_beside_tight(rng):
+    X = rng.normal(size=(2000, 30))
+    X[:1000] *= 4
+    X[:1000, 0] += 20
+    return X
+
+
 WITHOUT = {
     "normal": lambda rng: rng.normal(size=(3000, 2)),
     "heavy tails": lambda rng: rng.standard_t(3, (3000, 5)),
+    "Cauchy tails": lambda rng: rng.standard_t(1, (3000, 2)),
+    "a wide group beside a tight one": wide_beside_tight,
     "log-normal": lambda rng: rng.lognormal(size=(3000, 3)),
     "uniform": lambda rng: rng.random((3000, 2)),
     "five groups": lambda rng: in_background(0, 10)[0],

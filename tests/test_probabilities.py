@@ -61,9 +61,22 @@ def test_bells_do_not_draw_the_border_of_other_shapes():
     assert adjusted_rand_score(ring, model.labels_) == 1
     assert np.mean(model.predict_proba(X).max(axis=1) > 0.9) > 0.98
 
+    wide = np.random.default_rng(0).uniform(0, [6, 3], (3000, 2))
+    narrow = np.random.default_rng(1).uniform([6.2, 0], [10.2, 3], (2000, 2))
+    labels = PDFCluster().fit_predict(np.r_[wide, narrow])
+    assert adjusted_rand_score(np.arange(5000) < 3000, labels) > 0.99
+
+
+@pytest.mark.parametrize("are_bells", [True, False])
+def test_only_true_bells_may_move_many_points(are_bells):
     rng = np.random.default_rng(0)
-    slabs = np.r_[rng.uniform(0, [6, 3], (3000, 2)), rng.uniform([6.5, 1], [8.5, 2], (500, 2))]
-    assert adjusted_rand_score(np.arange(3500) < 3000, PDFCluster().fit_predict(slabs)) == 1
+    cluster = np.arange(2000) % 2
+    points = rng.normal(size=(2000, 4))
+    if not are_bells:
+        points[:, 1:] = np.sin(points[:, :1] * [3, 5, 7])
+    points[:, 0] += 6 * cluster
+    cluster[:60] = 1 - cluster[:60]
+    assert fit_bells(points, np.ones(2000), cluster, np.zeros(2000, bool)).have_rivals == are_bells
 
 
 def test_a_bell_is_the_density_of_students_t():
