@@ -19,6 +19,7 @@ from .columns import (
     drop_unused_levels,
     encode,
 )
+from .threads import single_blas_thread
 from .weights import check_weights
 
 
@@ -29,7 +30,8 @@ def whole_fit[Fit: Callable[..., Any]](fit: Fit) -> Fit:
     def guarded(estimator: Any, *args: Any, **kwargs: Any) -> Any:
         _forget_fit(estimator)
         try:
-            return fit(estimator, *args, **kwargs)
+            with single_blas_thread:
+                return fit(estimator, *args, **kwargs)
         except BaseException:
             _forget_fit(estimator)
             raise
@@ -58,7 +60,7 @@ def check_table(
     """Return the coded values (never to be written to), the columns and the weights."""
     table = as_table(X, allow_sparse)
     columns = describe_columns(table, discrete_features)
-    values = encode(table, columns, allow_missing)
+    values = encode(table, columns, allow_missing, allow_sparse)
     weights = check_weights(sample_weight, table.shape[0])
     if sample_weight is not None:
         values, columns = drop_unused_levels(values, columns, weights)
@@ -71,11 +73,16 @@ def check_training_rows(
     """Return values and weights; set `columns_`, `n_features_in_` and `feature_names_in_`.
 
     The estimator's tags say whether values may be missing, and whether a matrix may be sparse.
+    One that reads those a block at a time also gets single precision as it is.
     """
     takes = get_tags(estimator).input_tags
     table = as_table(X, takes.sparse)
     values, estimator.columns_, weights = check_table(
-        table, discrete_features, sample_weight, allow_missing=takes.allow_nan, allow_sparse=True
+        table,
+        discrete_features,
+        sample_weight,
+        allow_missing=takes.allow_nan,
+        allow_sparse=takes.sparse,
     )
     validate_data(estimator, table, skip_check_array=True)
     return values, weights
@@ -97,7 +104,7 @@ def check_query_rows(estimator: Any, X: Any) -> Floats:
                 f"Expected {names}, but got {given}."
             )
     validate_data(estimator, table, skip_check_array=True, reset=False)
-    return encode(table, estimator.columns_, takes.allow_nan)
+    return encode(table, estimator.columns_, takes.allow_nan, takes.sparse)
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:

@@ -15,6 +15,7 @@ from .arrays import Floats
 from .compiled import plain
 from .frames import as_pandas, is_foreign_frame, with_pandas_levels
 from .lookup import find_columns
+from .rows import row_blocks
 
 Kind = Literal["continuous", "integer", "boolean", "ordered", "nominal"]
 DiscreteFeatures = str | Iterable[Any] | Mapping[Any, Any] | None
@@ -104,10 +105,16 @@ def positions_of(keys: Any, columns: Sequence[Column], asker: str) -> list[int]:
     return find_columns(keys, [column.label for column in columns], asker)
 
 
-def encode(table: Any, columns: tuple[Column, ...], allow_missing: bool = False) -> Floats:
+def encode(
+    table: Any,
+    columns: tuple[Column, ...],
+    allow_missing: bool = False,
+    allow_singles: bool = False,
+) -> Floats:
     """Return the table as floats, with categories as codes, perhaps without a copy.
 
-    They are finite, or NaN where that is allowed. A sparse matrix stays as it is.
+    They are finite, or NaN where that is allowed. A sparse matrix stays as it is, and so may
+    a table in single precision.
     """
     if sparse.issparse(table):
         _check_sparse(table, columns)
@@ -115,12 +122,13 @@ def encode(table: Any, columns: tuple[Column, ...], allow_missing: bool = False)
     dtypes = list(table.dtypes) if isinstance(table, pd.DataFrame) else [table.dtype]
     is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
     if is_numeric and all(column.levels is None for column in columns):
-        values = plain(table)
+        are_singles = allow_singles and all(dtype == np.float32 for dtype in dtypes)
+        values = np.asarray(table) if are_singles else plain(table)
     else:
         values = np.empty(table.shape)
         for position, column in enumerate(columns):
             values[:, position] = _encode_column(_column(table, position), column)
-    if not (np.isfinite(values.min()) and np.isfinite(values.max())):
+    if not all(np.isfinite(values[rows]).all() for rows in row_blocks(*values.shape)):
         is_wrong = np.isinf(values) if allow_missing else ~np.isfinite(values)
         if is_wrong.any():
             row, position = divmod(int(is_wrong.argmax()), len(columns))

@@ -49,6 +49,11 @@ def jit_vectorised[Function: Callable[..., Any]](function: Function) -> Function
     return _compile(function, fastmath=_FAST_MATH)
 
 
+def jit_inner[Function: Callable[..., Any]](function: Function) -> Function:
+    """`jit_vectorised` for a function that only compiled code calls, which compiles sooner."""
+    return _compile(function, fastmath=_FAST_MATH, no_cpython_wrapper=True, forceinline=True)
+
+
 def jit_calling[Function: Callable[..., Any]](
     *helpers: Callable[..., Any],
 ) -> Callable[[Function], Function]:

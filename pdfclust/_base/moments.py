@@ -6,7 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Floats, Ints
+from .threads import run_chunks
+from .views import columns_as_rows
 
+# Neighbouring columns are copied out together, but never more than this part of a table.
+_COLUMN_BLOCKS = 8
 _NORMAL_IQR = 1.3489795003921634
 
 
@@ -46,6 +50,32 @@ def quantiles(column: Floats, weights: Floats, fractions: ArrayLike) -> Floats:
         ordered, reached = column[order], np.cumsum(weights[order])
     # The margin keeps rounding in the running sum from deciding an exact tie.
     return ordered[np.searchsorted(reached, np.asarray(fractions) * reached[-1] * (1 - 1e-12))]
+
+
+def column_quantiles(
+    values: Floats, weights: Floats, fractions: list[float], n_jobs: int | None
+) -> Floats:
+    """`quantiles` of the values that each column has, in shape (fractions, columns); 0 for none."""
+    n_rows, n_columns = values.shape
+    found = np.zeros((len(fractions), n_columns))
+    are_equal = weights.min() == weights.max()
+    step = max(min(n_columns // _COLUMN_BLOCKS, 16), 1)
+
+    def work(start: int, stop: int) -> None:
+        for first in range(start * step, stop * step, step):
+            for position, column in enumerate(
+                columns_as_rows(values, slice(first, first + step)), first
+            ):
+                if are_equal:
+                    column.sort()
+                    if n_seen := np.searchsorted(column, column.dtype.type(np.nan)):
+                        ranks = np.ceil(np.array(fractions) * n_seen * (1 - 1e-12)).astype(np.int64)
+                        found[:, position] = column[ranks - 1]
+                elif (seen := observed(column, weights))[1].any():
+                    found[:, position] = quantiles(*seen, fractions)
+
+    run_chunks(work, -(-n_columns // step), 60 * n_rows * step, n_jobs, "Scaling columns")
+    return found
 
 
 def medians_by(group: Ints, column: Floats) -> Floats:

@@ -5,11 +5,14 @@ A pool per call survives forks and concurrent callers, which numba's `prange` do
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ContextDecorator
 from functools import cache
 from numbers import Integral
-from threading import Thread
+from threading import Lock, Thread
+from typing import Any
 
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
 from .progress import progress
 
@@ -29,6 +32,31 @@ def thread_count(n_jobs: int | None) -> int:
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}.")
     return int(n_jobs if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs))
+
+
+class _SingleBlasThread(ContextDecorator):
+    """Keeps BLAS to one thread while any call is inside, or its threads would fight ours."""
+
+    def __init__(self) -> None:
+        self.lock = Lock()
+        self.n_inside = 0
+        self.limit: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            self.limit = self.limit or _thread_pools().limit(limits=1, user_api="blas")
+            self.n_inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.n_inside -= 1
+            if not self.n_inside:
+                self.limit.restore_original_limits()
+                self.limit = None
+
+
+_thread_pools = cache(ThreadpoolController)
+single_blas_thread = _SingleBlasThread()
 
 
 def run_chunks(

@@ -13,6 +13,7 @@ from .bell_fitting import bells_of_cut
 from .bells import Bells
 from .completion import Completed
 from .landscape import ON_POINT, Landscape
+from .routing import search_among
 from .sweep import falling_order
 
 # Under the published recipe, background lies below this share of its cluster's median density.
@@ -70,15 +71,15 @@ class Finder:
 
     def __init__(self, landscape: Landscape) -> None:
         self.landscape = landscape
-        self.tree = build_tree(landscape.points)
+        self.search = search_among(landscape.points, landscape.centres)
 
     @cached_property
     def by_bell(self) -> ClusterSearch:
         return ClusterSearch(self.landscape.points, self.landscape.bells.of_point)
 
     def find(self, placed: Completed) -> Located:
-        found, squares = nearest(self.tree, placed.points, 1, 1)
-        point, distance = found[:, 0], np.sqrt(squares[:, 0])
+        point, squares = self.search.nearest(placed.points)
+        distance = np.sqrt(squares)
         is_on_point = distance <= ON_POINT * self.landscape.reach[point]
         has_gaps = np.zeros(len(point), bool)
         has_gaps[placed.gapped] = True
@@ -163,6 +164,7 @@ def row_densities(
 
 
 def search_cost(landscape: Landscape, values: Floats) -> float:
-    """Beyond a few columns a search approaches a scan of all the points."""
+    """A rough count of steps per row. With many axes an exact search scans nearly all points."""
     n_points, n_axes = landscape.points.shape
-    return 500 + 20 * values.shape[1] + n_axes * min(n_points / 4, 20 * n_axes)
+    n_met = 100 if len(landscape.centres) else min(n_points / 4, 20 * n_axes)
+    return 500 + 40 * values.shape[1] + n_axes * n_met

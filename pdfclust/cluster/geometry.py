@@ -13,7 +13,8 @@ from scipy import sparse
 from .._base.angles import Angles, on_circle
 from .._base.arrays import Floats, Ints
 from .._base.columns import Column
-from .._base.dense_view import DenseView
+from .._base.compiled import plain
+from .._base.views import DoubleView
 from .projection import Projection, fit_projection, unit_rows
 
 METRICS = ("auto", "euclidean", "cosine")
@@ -43,8 +44,9 @@ class Geometry(NamedTuple):
             return self.projection.apply(values, self.is_cosine)
         values = unit_rows(values) if self.is_cosine else values
         if not len(self.origin):
-            return cast(Floats, DenseView(values)) if sparse.issparse(values) else values
-        values = values.toarray() if sparse.issparse(values) else values
+            is_plain = not sparse.issparse(values) and values.dtype == np.float64
+            return values if is_plain else cast(Floats, DoubleView(values))
+        values = DoubleView(values)[:]
         latitude, cyclic, period = self.angles
         self.angles.check_degrees(values, columns)
         turns = (values[:, cyclic] - self.origin) % period / period
@@ -114,7 +116,7 @@ def fit_geometry(
     if values.shape[1] > _MOST_UNPROJECTED and (is_cosine or sparse.issparse(values)):
         projection = fit_projection(values, weights, is_cosine)
     cycles = zip(angles.cyclic, angles.period, strict=True)
-    origin = np.array([_middle(values[:, j], weights, period) for j, period in cycles])
+    origin = np.array([_middle(plain(values[:, j]), weights, period) for j, period in cycles])
     # Cycles go by their values, as all columns do, except that a longitude stays first.
     spread = angles.concentrations(values, weights).round(9)
     spread[: len(angles.latitude)] = -1

@@ -41,6 +41,7 @@ class Landscape(NamedTuple):
     density: Density
     units: Units
     points: Floats  # the vertices of the tree
+    centres: Floats  # of the districts through which a row finds a near point; none for the nearest
     reach: Floats  # the distance from each point beyond which a row is background
     is_diffuse: Bools  # the point itself is background
     surroundings: Surroundings

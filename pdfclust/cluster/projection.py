@@ -11,6 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from .._base.arrays import Floats, Ints
+from .._base.compiled import plain
+from .._base.products import multiply
 from .._base.progress import progress
 from .._base.rows import row_blocks
 
@@ -41,11 +43,17 @@ class Projection(NamedTuple):
         components = np.empty((values.shape[0], self.n_components))
         centre = self.mean @ self.basis
         for rows, block in _blocks(values, is_cosine):
+            is_blank = (
+                np.zeros(block.shape[0], bool)
+                if sparse.issparse(block)
+                else np.isnan(block).all(axis=1)
+            )
             block = _filled(block[:, self.source], self.mean)
-            # A sparse product's rounding does not depend on the other rows of the batch.
-            components[rows] = sparse.csr_array(block) @ self.basis - centre
-        if not sparse.issparse(values):
-            components[np.isnan(values).all(axis=1)] = np.nan
+            is_sparse = sparse.issparse(block)
+            components[rows] = (
+                block @ self.basis if is_sparse else multiply(block, self.basis)
+            ) - centre
+            components[rows][is_blank] = np.nan
         return components
 
 
@@ -56,6 +64,7 @@ def unit_rows(values: Any) -> Any:
         unit = values.copy()
         unit.data /= np.where(lengths > 0, lengths, 1).repeat(np.diff(values.indptr))
         return unit
+    values = plain(values)
     is_seen = ~np.isnan(values)
     seen_share = is_seen.mean(axis=1).clip(1e-300)
     lengths = np.sqrt(np.square(values).sum(axis=1, where=is_seen) / seen_share)
@@ -96,7 +105,8 @@ def fit_projection(values: Any, weights: Floats, is_cosine: bool) -> Projection:
 def _blocks(values: Any, is_cosine: bool) -> Iterator[tuple[slice, Any]]:
     n_rows = values.shape[0]
     for rows in row_blocks(n_rows, max(values.size // n_rows, _N_COMPONENTS)):
-        yield rows, unit_rows(values[rows]) if is_cosine else values[rows]
+        block = values[rows] if sparse.issparse(values) else plain(values[rows])
+        yield rows, unit_rows(block) if is_cosine else block
 
 
 def _filled(block: Any, mean: Floats) -> Any:

@@ -12,6 +12,8 @@ import numpy as np
 
 from .._base.arrays import Floats, Ints
 from .._base.compiled import jit, plain
+from .._base.products import multiply
+from .mixture import one_hot
 
 # Anything farther, in scale units, is moved in to here so that its square is still finite.
 _FARTHEST = 1e100
@@ -55,17 +57,22 @@ class Space(NamedTuple):
 
     def place(self, values: Floats) -> Floats:
         """Return the coordinates of coded rows. With no column to go by, all lie at one point."""
-        points = np.zeros((len(values), self.n_axes))
-        _place(self, plain(values), np.zeros(self.n_features), points)
-        return points
+        return self.project(self.features(values))
 
     def features(self, values: Floats) -> Floats:
         """Return the features of coded rows. A missing number stays missing."""
-        return self._replace(axes=np.empty((0, 0))).place(values)
+        numbers = self.numbers(values)
+        if not self.scores.shape[1]:
+            return numbers if len(self.numeric) else np.zeros((len(values), 1))
+        return np.hstack(
+            [numbers, one_hot(self.level_rows(values), len(self.scores)) @ self.scores]
+        )
 
     def numbers(self, values: Floats) -> Floats:
         """Return the features that come from numbers."""
-        return self._replace(scores=self.scores[:1, :0]).features(values)[:, : len(self.numeric)]
+        numbers = np.empty((len(values), len(self.numeric)))
+        _map_numbers(*self[:5], plain(values), numbers)
+        return numbers
 
     def level_rows(self, values: Floats) -> Ints:
         """Return the row of `scores` for each category of each row."""
@@ -74,15 +81,13 @@ class Space(NamedTuple):
 
     def project(self, features: Floats) -> Floats:
         """Return the coordinates of features."""
-        n_features = self.n_features
-        same = Space.of_numbers(np.arange(n_features), np.zeros(n_features), np.ones(n_features))
-        return same._replace(axes=self.axes).place(features)
+        return multiply(features, self.axes) if len(self.axes) else features
 
     def log_stretch(self, values: Floats) -> Floats:
         """By how much bending and drawing in change the log of the volume around each row."""
         total = np.zeros(len(values))
         if self.bend.any() or np.isfinite(self.usual).any():
-            _add_log_slopes(self, plain(values), total)
+            _add_log_slopes(*self[:5], plain(values), total)
         return total
 
     def log_volume(self) -> float:
@@ -113,32 +118,37 @@ def _map_number(
 
 
 @jit
-def _place(space: Space, values: Floats, features: Floats, points: Floats) -> None:
-    # Not a matrix product: its rounding would depend on the other rows of the batch.
-    numeric, centre, scale, bend, usual, categorical, level_start, scores, axes = space
-    n_numeric = len(numeric)
+def _map_numbers(
+    numeric: Ints,
+    centre: Floats,
+    scale: Floats,
+    bend: Floats,
+    usual: Floats,
+    values: Floats,
+    features: Floats,
+) -> None:
     for row in range(len(values)):
-        for j in range(n_numeric):
-            value = values[row, numeric[j]]
-            mapped = _map_number(value, centre[j], scale[j], bend[j], usual[j, 0], usual[j, 1])
-            features[j] = mapped[0]
-        for score in range(scores.shape[1]):
-            total = 0.0
-            for j in range(len(categorical)):
-                code = values[row, categorical[j]]
-                total += scores[level_start[j] + int(code) if code >= 0 else 0, score]
-            features[n_numeric + score] = total
-        for j in range(len(features)):
-            feature = features[j]
-            if not len(axes):
-                points[row, j] = feature
-            for axis in range(axes.shape[1]):
-                points[row, axis] += feature * axes[j, axis]
+        for j in range(len(numeric)):
+            value = values[row, np.uint64(numeric[j])]
+            feature = (value - centre[j]) / scale[j]
+            is_plain = (bend[j] == 0) & (usual[j, 0] <= feature) & (feature <= usual[j, 1])
+            if not (is_plain & (abs(feature) < _FARTHEST)):
+                feature = _map_number(
+                    value, centre[j], scale[j], bend[j], usual[j, 0], usual[j, 1]
+                )[0]
+            features[row, j] = feature
 
 
 @jit
-def _add_log_slopes(space: Space, values: Floats, total: Floats) -> None:
-    numeric, centre, scale, bend, usual = space[:5]
+def _add_log_slopes(
+    numeric: Ints,
+    centre: Floats,
+    scale: Floats,
+    bend: Floats,
+    usual: Floats,
+    values: Floats,
+    total: Floats,
+) -> None:
     for row in range(len(values)):
         for j in range(len(numeric)):
             value = values[row, numeric[j]]

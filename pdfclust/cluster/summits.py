@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._base.arrays import Floats, Ints
+from .._base.compiled import plain
 from .landscape import Landscape
 from .sweep import falling_order, flood
 
@@ -22,7 +23,9 @@ class Summits(NamedTuple):
     @classmethod
     def of_rows(cls, point: Ints, rows: Any) -> Summits:
         entries = sparse.coo_array(rows)
-        return cls(point, entries.row.astype(np.int64), entries.col.astype(np.int64), entries.data)
+        return cls(
+            point, entries.row.astype(np.int64), entries.col.astype(np.int64), plain(entries.data)
+        )
 
     def rows(self, points: Ints, n_columns: int) -> Floats:
         """The coded rows at some of the points."""

@@ -6,10 +6,9 @@ import numpy as np
 
 from .._base.arrays import Floats, Ints
 from .._base.kdtree import build_tree, nearest
+from .routing import PointSearch, search_among
 
 _N_NEIGHBOURS = 14
-# Jitter that changes distances by less than this share leaves the nearest neighbours as they are.
-_SLIGHT_JITTER = 0.05
 
 
 class Surroundings(NamedTuple):
@@ -25,11 +24,14 @@ class Surroundings(NamedTuple):
         if len(points) == 1:
             return cls(np.ones(1), np.ones(1), own, np.zeros(1))
         found, squares = nearest(build_tree(points), points, min(_N_NEIGHBOURS + 1, len(points)))
-        return cls.of_neighbours(points, found[:, 1:], np.sqrt(squares[:, 1:]).clip(1e-15), own)
+        search = search_among(points, points[:0])
+        return cls.of_neighbours(
+            points, found[:, 1:], np.sqrt(squares[:, 1:]).clip(1e-15), own, search
+        )
 
     @classmethod
     def of_neighbours(
-        cls, points: Floats, others: Ints, distance: Floats, vertex: Ints
+        cls, points: Floats, others: Ints, distance: Floats, vertex: Ints, search: PointSearch
     ) -> Surroundings:
         """From the neighbours of jittered observations. Each has a `vertex` in `points`."""
         n_neighbours = others.shape[1]
@@ -41,12 +43,7 @@ class Surroundings(NamedTuple):
         ambient = np.exp(np.bincount(vertex, log_ambient) / n_observed)
 
         own = np.arange(len(points))
-        closest = vertex[others[first, 0]]
-        gap = ((points - points[closest]) ** 2).sum(axis=1)
-        jitter = np.abs(np.sqrt(gap) / distance[first, 0] - 1).mean()
-        if jitter > _SLIGHT_JITTER and len(points) > 1:
-            found, squares = nearest(build_tree(points), points, 2)
-            closest, gap = found[:, 1], squares[:, 1]
+        closest, gap = search.nearest(points, own)
         # Without its row, a point's nearest neighbour would have reached one further instead.
         is_counted = vertex[others[first[closest]]] == own[:, None]
         farther = distance[first[closest], -1:] ** 2 - distance[first[closest]] ** 2
@@ -58,6 +55,10 @@ class Surroundings(NamedTuple):
     def isolation(self, point: Ints, distance: Floats) -> Floats:
         """The radius around rows at this distance from these points, over the radii near by."""
         return np.sqrt(self.radius[point] ** 2 + distance**2) / self.ambient[point]
+
+    def distance_at(self, isolation: float) -> Floats:
+        """From each point, the distance at which a row has this `isolation` or more."""
+        return np.sqrt(((isolation * self.ambient) ** 2 - self.radius**2).clip(0))
 
     def thinness(self, point: Ints, distance: Floats) -> Floats:
         """A log midway between that of the radius itself and that of the `isolation`."""

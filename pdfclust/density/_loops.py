@@ -64,10 +64,21 @@ def _gaussian_depths(query: Floats, centres: Centres, start: int, stop: int, out
     size = stop - start
     for i in range(size):
         out[i] = 0.0
-    for j in range(len(query)):
-        x, column = query[j], centres.coordinates[j, start:stop]
+    # Three columns at a time, so that the sums are loaded and stored less often.
+    n_grouped, by_column = len(query) // 3 * 3, centres.coordinates
+    for j in range(0, n_grouped, 3):
+        x, y, z = query[j], query[j + 1], query[j + 2]
+        xs, ys, zs = (
+            by_column[j, start:stop],
+            by_column[j + 1, start:stop],
+            by_column[j + 2, start:stop],
+        )
         for i in range(size):
-            out[i] += (column[i] - x) * (column[i] - x)
+            out[i] += (xs[i] - x) ** 2 + (ys[i] - y) ** 2 + (zs[i] - z) ** 2
+    for j in range(n_grouped, len(query)):
+        x, xs = query[j], by_column[j, start:stop]
+        for i in range(size):
+            out[i] += (xs[i] - x) ** 2
     depth, sharpness = centres.depth[start:stop], centres.sharpness[start:stop]
     for i in range(size):
         out[i] = depth[i] + _HALF_LOG2_E * sharpness[i] * out[i]

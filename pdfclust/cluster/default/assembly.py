@@ -6,6 +6,7 @@ from ..._base.columns import Column
 from ..._base.compiled import plain
 from ..completion import fit_completion
 from ..landscape import REACH_IN_WIDTHS, Landscape
+from ..routing import district_centres, search_among
 from ..settings import DefaultSettings
 from ..surroundings import Surroundings
 from ..units import fit_units
@@ -13,7 +14,7 @@ from .background import find_strays
 from .chart import Chart
 from .cloud import distinct_places
 from .constants import Guard
-from .estimate import estimate_density, weigh_points
+from .estimate import estimate_density, kernel_widths, weigh_points
 from .levels import build_tree_of_modes
 from .ordering import Standard
 from .overlaps import settle_overlaps
@@ -36,13 +37,18 @@ def assemble(
     )
 
     cell_weight, order = weigh_points(columns, observed, standard, settings.cells)
-    density = estimate_density(chart, cell_weight * observed.mass, settings.bandwidth_scale)
-    units = fit_units(space, density, columns, settings.geometry, observed.values, leaf[vertex])
+    widths = kernel_widths(graph, space.n_axes, settings.bandwidth_scale)
+    density, kept = estimate_density(chart, cell_weight * observed.mass, widths)
+    units = fit_units(
+        space, density, columns, settings.geometry, observed.values[kept], leaf[vertex[kept]]
+    )
     height = units.log_density(space, density, rows, points, settings.n_jobs)
     forest, merges, modes = build_tree_of_modes(leaf, chart.hierarchy, height, mass, neighbours)
 
-    surroundings = Surroundings.of_neighbours(points, graph.others, graph.distance, vertex)
-    reach = REACH_IN_WIDTHS * density.widths[first]
+    centres = district_centres(points)
+    search = search_among(points, centres)
+    surroundings = Surroundings.of_neighbours(points, graph.others, graph.distance, vertex, search)
+    reach = REACH_IN_WIDTHS * widths[first]
     if is_diffuse.any():
         reach = Guard.reach_in_background * surroundings.radius
     else:
@@ -64,6 +70,7 @@ def assemble(
         density=density,
         units=units,
         points=nudged(points, reach),
+        centres=centres,
         reach=reach,
         is_diffuse=is_diffuse,
         surroundings=surroundings,

@@ -6,6 +6,7 @@ eigenvectors of the two-way tables' residuals score its levels, as in correspond
 """
 
 import numpy as np
+from scipy.linalg import eigh
 
 from ..._base.arrays import Floats
 from ..space import Space
@@ -54,9 +55,9 @@ def _redundancy(association: Association, category: int, n_numeric: int) -> floa
 def _leading_axes(association: Association, n_numeric: int, size: float) -> Floats:
     """The eigenvectors that stand above the noise, of length 1 on the categories' cells."""
     residuals, _, column = association
-    strengths, axes = np.linalg.eigh(residuals)
     # The edge of the spectrum of a matrix that holds sampling noise alone.
     edge = 2 * np.sqrt((residuals != 0).sum(axis=0).max(initial=1) / size)
-    axes = axes[:, strengths > edge][:, -_MOST_SCORES:]
+    axes = eigh(residuals, subset_by_value=(edge, np.inf))[1] if len(residuals) else residuals
+    axes = axes[:, -_MOST_SCORES:]
     axes *= np.sign(np.sqrt(np.arange(1.0, len(axes) + 1)) @ axes)
     return axes / np.linalg.norm(axes[column >= n_numeric], axis=0)

@@ -2,18 +2,22 @@
 
 import numpy as np
 
-from ..._base.arrays import Floats
+from ..._base.arrays import Floats, Ints
 from ..._base.columns import Column
+from ..._base.rows import spaced_in_groups
 from ..density import Density
 from ..settings import CellSettings
 from ..weighting import weigh_cells
 from .chart import Chart, Points
+from .graph import Neighbours
 from .ordering import Standard
 
 # A kernel's width over the radius of its neighbourhood, up to this many points.
 _WIDTH, _WIDTH_POINTS = 0.7, 1000
 # Far below the noise of the estimate, and lets large sums skip distant kernels.
 _RTOL = 1e-3
+# Each kernel covers dozens of points, so more of them than this would add little but time.
+_MOST_KERNELS, _FEWEST_IN_LEAF = 3000, 4
 
 
 def weigh_points(
@@ -26,13 +30,21 @@ def weigh_points(
     return weigh_cells(ranked, points.mass, has_levels, settings, quick=True)
 
 
-def estimate_density(chart: Chart, weights: Floats, bandwidth_scale: float) -> Density:
-    """A kernel on each of the chart's points."""
-    n_points, n_axes = chart.points.places.shape
-    dimension = chart.neighbours.dimension(n_axes)
+def kernel_widths(neighbours: Neighbours, n_axes: int, bandwidth_scale: float) -> Floats:
+    """The width that a kernel on each point has."""
+    dimension = neighbours.dimension(n_axes)
     # The points under a kernel grow at the rate that balances its bias against its noise.
-    more_points = max(n_points / _WIDTH_POINTS, 1) ** (4 / (4 + dimension))
-    growth = more_points ** (1 / dimension)
-    widths = chart.neighbours.radius() * _WIDTH * growth * bandwidth_scale
-    shares = weights / weights.sum()
-    return Density(chart.points.places, shares, widths, "gaussian", _RTOL, chart.space.log_volume())
+    more_points = max(len(neighbours.others) / _WIDTH_POINTS, 1) ** (4 / (4 + dimension))
+    return neighbours.radius() * _WIDTH * more_points ** (1 / dimension) * bandwidth_scale
+
+
+def estimate_density(chart: Chart, weights: Floats, widths: Floats) -> tuple[Density, Ints]:
+    """Kernels on the chart's points, evenly thinned in each leaf if they are many; and on which."""
+    n_points = len(weights)
+    kept = np.arange(n_points)
+    if n_points > _MOST_KERNELS:
+        sizes = np.bincount(chart.points.leaf)
+        n_kept = np.minimum(sizes, np.maximum(sizes * _MOST_KERNELS // n_points, _FEWEST_IN_LEAF))
+        kept, weights = spaced_in_groups(chart.points.leaf, n_kept, weights)
+    places, shares = chart.points.places[kept], weights / weights.sum()
+    return Density(places, shares, widths[kept], "gaussian", _RTOL, chart.space.log_volume()), kept

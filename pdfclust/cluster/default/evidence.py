@@ -35,13 +35,9 @@ def judge_border(
     group: Ints,
     smaller: Ints,
     other: int,
-    looseness: float,
     tuning: Tuning,
 ) -> tuple[float, float]:
-    """Return the valley, in standard errors, and the neck: the log of links expected over found.
-
-    `looseness` is that log for links laid by chance, without regard to the groups' shapes.
-    """
+    """Return the valley, in standard errors, and the log of the groups' length, in links."""
     n_first, n_near = walk_border(terrain, walker, group, smaller, other, tuning.near_ratio)
     if min(n_first, n_near - n_first) < terrain.fewest_points:
         return 0.0, 0.0
@@ -68,13 +64,22 @@ def judge_border(
     if line > coarse_walk:
         line = min(line, valley_significance(walked, weight, n_first, 0.0, 0.0))
 
-    # Long groups have few links between them, valley or not.
     median_walk = min(-walked[n_first // 2], walked[(n_first + n_near) // 2])
-    n_steps = max(median_walk / step, 1.0)
-    neck = min(looseness, tuning.neck_limit) - tuning.length_power * math.log(n_steps)
-    valley = max(coarse_walk, line)
-    most_neck = min(_NECK_PER_VALLEY, terrain.points.shape[1]) * valley
-    return valley, min(max(neck, 0.0), most_neck)
+    return max(coarse_walk, line), math.log(max(median_walk / step, 1.0))
+
+
+@jit
+def border_margin(
+    valley: float, log_length: float, looseness: float, n_axes: int, tuning: Tuning
+) -> float:
+    """The margin by a border's valley, and by its neck: the log of links expected over found.
+
+    `looseness` is that log for links laid by chance, without regard to the groups' shapes.
+    """
+    # Long groups have few links between them, valley or not.
+    neck = min(looseness, tuning.neck_limit) - tuning.length_power * log_length
+    neck = min(max(neck, 0.0), min(_NECK_PER_VALLEY, n_axes) * valley)
+    return math.log((1 + valley) / (1 + tuning.clear_valley)) + tuning.neck_weight * neck
 
 
 @jit

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._base.arrays import Floats, Ints
 from ..._base.compiled import jit, jit_vectorised, plain
-from ..._base.kdtree import build_tree, nearest
+from ..._base.neighbours import find_nearest_others
 from ..sweep import Forest, components
 from .bridges import find_bridges
 from .constants import Guard, Tuning
@@ -89,11 +89,8 @@ def find_neighbours(points: Floats, tuning: Tuning) -> Neighbours:
     """Each point's neighbours; fewer in a small sample, where the usual number spans clusters."""
     n_points = len(points)
     k = min(tuning.n_neighbours, max(math.isqrt(n_points), 3), n_points - 1)
-    tree = build_tree(points)
-    found, squares = nearest(tree, tree.coordinates.T, k + 1, n_jobs=1)  # in cache-friendly order
-    others, distance = np.empty((n_points, k), np.int64), np.empty((n_points, k))
-    others[tree.order] = found[:, 1:]
-    distance[tree.order] = np.sqrt(squares[:, 1:]).clip(1e-15)
+    others, squares = find_nearest_others(points, k)
+    distance = np.sqrt(squares).clip(1e-15)
     neighbours = Neighbours(others, distance)
     if not _are_clumped(distance):
         return neighbours

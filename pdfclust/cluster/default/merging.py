@@ -1,7 +1,7 @@
 """Join the fragments into one hierarchy: the best linked first, unless a valley parts them.
 
 A pair with a valley waits until only such pairs are left; then the weakest of them goes first.
-Whenever a group grows, its borders are judged afresh.
+Whenever a group grows, the borders that this may have changed are judged afresh.
 """
 
 import math
@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.arrays import Floats, Ints
-from ..._base.compiled import jit, jit_calling
+from ..._base.compiled import jit, jit_calling, jit_inner
 from .constants import Tuning
-from .evidence import judge_border
+from .evidence import border_margin, judge_border
 from .graph import Links
 from .strength import Splits
 from .terrain import Terrain
@@ -20,8 +20,9 @@ from .walks import Walker
 
 # Merges per compiled call, between which Ctrl-C is heard.
 _MERGES_AT_ONCE = 250
+_BLOCK = 128
 # The columns of the table of linked pairs. A valley of -1 has not been looked for yet.
-_FIRST, _SECOND, _LINKS, _LOOSENESS, _DELAY, _VALLEY, _MARGIN = range(7)
+_FIRST, _SECOND, _LINKS, _LOOSENESS, _DELAY, _VALLEY, _LENGTH, _MARGIN = range(8)
 
 
 class _Groups(NamedTuple):
@@ -44,6 +45,7 @@ def merge_fragments(terrain: Terrain, links: Links, fragment: Ints, tuning: Tuni
     pairs = np.zeros((is_pair.sum(), _MARGIN + 1))
     pairs[:, _FIRST] = between.source[is_pair]
     pairs[:, _SECOND] = between.target[is_pair]
+    pairs[:, _VALLEY] = -1.0
     pairs[:, _LINKS] = between.weight[is_pair] / volume.sum()
 
     groups = _start_groups(fragment, volume / volume.sum())
@@ -66,7 +68,7 @@ def _start_groups(fragment: Ints, share: Floats) -> _Groups:
     return _Groups(fragment.copy(), next_member, member, size, share, np.arange(len(size)))
 
 
-@jit_calling(judge_border)
+@jit_calling(judge_border, border_margin)
 def _merge(
     terrain: Terrain,
     walker: Walker,
@@ -84,9 +86,12 @@ def _merge(
     if start == 0:
         for pair in pairs:
             _renew(pair, groups, terrain.fewest_points)
-    merge = start
+    # The first in line of each block of pairs. A pair that is put off changes only its own block.
+    firsts = np.empty(len(pairs) // _BLOCK + 1, np.int64)
+    merge, stale = start, -1
     while merge < stop:
-        pair = pairs[_first_in_line(pairs[:n_pairs])]
+        position = _first_in_line(pairs[:n_pairs], firsts, stale)
+        pair, stale = pairs[position], position // _BLOCK
         smaller, larger = int(pair[_FIRST]), int(pair[_SECOND])
         if groups.size[smaller] > groups.size[larger]:
             smaller, larger = larger, smaller
@@ -95,13 +100,14 @@ def _merge(
         for i in range(len(own)):
             own[i] = point = groups.next_member[point]
 
-        if pair[_VALLEY] < 0:
-            valley, neck = judge_border(
-                terrain, walker, groups.of_point, own, larger, pair[_LOOSENESS], tuning
+        if pair[_DELAY] <= 0:
+            if pair[_VALLEY] < 0:
+                pair[_VALLEY], pair[_LENGTH] = judge_border(
+                    terrain, walker, groups.of_point, own, larger, tuning
+                )
+            pair[_MARGIN] = border_margin(
+                pair[_VALLEY], pair[_LENGTH], pair[_LOOSENESS], terrain.points.shape[1], tuning
             )
-            pair[_VALLEY] = valley
-            clarity = math.log((1 + valley) / (1 + tuning.clear_valley))
-            pair[_MARGIN] = clarity + tuning.neck_weight * neck
             if pair[_MARGIN] > 0:
                 pair[_DELAY] = pair[_MARGIN]
                 continue
@@ -111,32 +117,54 @@ def _merge(
         splits.valley[merge] = pair[_VALLEY]
         splits.margin[merge] = pair[_MARGIN]
         groups.node[larger] = len(groups.node) + merge
+        _forget_changed_valleys(pairs[:n_pairs], smaller, larger, groups.size, tuning.near_ratio)
         _absorb(groups, own, smaller, larger)
         n_pairs = _repoint(pairs[:n_pairs], smaller, larger, groups, terrain.fewest_points, slot)
-        merge += 1
+        merge, stale = merge + 1, -1
     return n_pairs
 
 
 @jit
-def _first_in_line(pairs: Floats) -> int:
-    """The pair of least delay and, among those, of least looseness."""
-    best, least_delay, least_looseness = 0, np.inf, np.inf
-    for position in range(len(pairs)):
-        delay = pairs[position, _DELAY]
-        looseness = pairs[position, _LOOSENESS]
-        if delay < least_delay or (delay == least_delay and looseness < least_looseness):
-            best, least_delay, least_looseness = position, delay, looseness
+def _first_in_line(pairs: Floats, firsts: Ints, stale: int) -> int:
+    """The pair of least delay and then looseness. Only block `stale` has changed; -1 is all."""
+    for block in range((len(pairs) - 1) // _BLOCK + 1):
+        if stale < 0 or block == stale:
+            firsts[block] = block * _BLOCK
+            for position in range(block * _BLOCK, min((block + 1) * _BLOCK, len(pairs))):
+                if _is_ahead(pairs, position, firsts[block]):
+                    firsts[block] = position
+    best = firsts[0]
+    for block in range((len(pairs) - 1) // _BLOCK + 1):
+        best = firsts[block] if _is_ahead(pairs, firsts[block], best) else best
     return best
+
+
+@jit_inner
+def _is_ahead(pairs: Floats, one: int, other: int) -> bool:
+    if pairs[one, _DELAY] != pairs[other, _DELAY]:
+        return pairs[one, _DELAY] < pairs[other, _DELAY]
+    return pairs[one, _LOOSENESS] < pairs[other, _LOOSENESS]
+
+
+@jit
+def _forget_changed_valleys(
+    pairs: Floats, smaller: int, larger: int, size: Ints, near_ratio: float
+) -> None:
+    """Before two groups merge. A partner that met only the near part of one will meet it again."""
+    for position in range(len(pairs)):
+        first, second = int(pairs[position, _FIRST]), int(pairs[position, _SECOND])
+        for own, partner in ((first, second), (second, first)):
+            if ((own == smaller) | (own == larger)) and size[own] < near_ratio * size[partner]:
+                pairs[position, _VALLEY] = -1.0
 
 
 @jit
 def _renew(pair: Floats, groups: _Groups, fewest_points: int) -> None:
-    """Put a pair back in line, unjudged. Looseness is the log of links by chance over found."""
+    """Put a pair back in line. Looseness is the log of links by chance over found."""
     first, second = int(pair[_FIRST]), int(pair[_SECOND])
     pair[_LOOSENESS] = math.log(groups.share[first] * groups.share[second] / pair[_LINKS])
     # Strays go first, or they would be left to hang between the clusters.
     pair[_DELAY] = -1.0 if min(groups.size[first], groups.size[second]) < fewest_points else 0.0
-    pair[_VALLEY] = -1.0
 
 
 @jit
@@ -174,6 +202,7 @@ def _repoint(
         else:
             if has_first != has_second:
                 pairs[slot[partner], _LINKS] += pairs[position, _LINKS]
+                pairs[slot[partner], _VALLEY] = -1.0
                 _renew(pairs[slot[partner]], groups, fewest_points)
             n_pairs -= 1
             for column in range(pairs.shape[1]):

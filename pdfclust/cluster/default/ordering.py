@@ -12,7 +12,7 @@ import numpy as np
 from ..._base.arrays import Floats, Ints
 from ..._base.columns import Column
 from ..._base.compiled import jit, jit_vectorised, plain
-from ..._base.moments import observed, quantiles
+from ..._base.moments import column_quantiles
 from ..._base.rows import DistinctRows, row_blocks
 from ..._base.threads import run_chunks
 from ..geometry import Geometry
@@ -67,13 +67,14 @@ def standardise(
     columns: tuple[Column, ...],
     geometry: Geometry,
     keeps_units: bool,
+    n_jobs: int | None = None,
 ) -> Standard:
     """Order and scale the lifted columns; if it `keeps_units`, all by the same factor."""
     n_columns = len(columns) - len(geometry.origin)
     shape = np.full(len(columns), -1)
     shape[geometry.positions(n_columns)] = geometry.shapes()
     shape = np.zeros_like(shape) if keeps_units else shape
-    numbers = _scale_numbers(values, weights, columns, shape)
+    numbers = _scale_numbers(values, weights, columns, shape, n_jobs)
     shares = weights / weights.sum()
     categorical = np.flatnonzero([column.is_unordered for column in columns])
     # A number for each row that treats all columns alike. It tells apart columns, and levels,
@@ -88,7 +89,9 @@ def standardise(
     fingerprint = np.zeros(len(numbers.numeric))
     squashed = np.empty(len(fingerprint))
     for rows in row_blocks(*values.shape):
-        _fingerprint(numbers, plain(values[rows]), shares[rows], trait[rows], squashed, fingerprint)
+        _fingerprint(
+            *numbers[:3], plain(values[rows]), shares[rows], trait[rows], squashed, fingerprint
+        )
     order = np.argsort(fingerprint.round(_DECIMALS), kind="stable")
     space = Space.of_numbers(numbers.numeric[order], numbers.centre[order], numbers.scale[order])
     rank = np.array([-1])
@@ -119,18 +122,12 @@ def order_on_curve(
 
 
 def _scale_numbers(
-    values: Floats, weights: Floats, columns: tuple[Column, ...], shape: Ints
+    values: Floats, weights: Floats, columns: tuple[Column, ...], shape: Ints, n_jobs: int | None
 ) -> Space:
     """Centre and scale the numeric columns that vary, in a way that remote values cannot upset."""
-    centre, scale = np.zeros((2, len(columns)))
-    for position, column in enumerate(columns):
-        numbers, counts = observed(values[:, position], weights)
-        if not column.is_unordered and counts.any():
-            least, low, middle, high, most = quantiles(
-                numbers, counts, [1e-300, 0.02, 0.5, 0.98, 1]
-            )
-            centre[position] = middle
-            scale[position] = high / 4 - low / 4 if high > low else most / 4 - least / 4
+    marks = column_quantiles(values, weights, [1e-300, 0.02, 0.5, 0.98, 1], n_jobs)
+    least, low, centre, high, most = marks * [not column.is_unordered for column in columns]
+    scale = np.where(high > low, high / 4 - low / 4, most / 4 - least / 4)
     numeric = np.flatnonzero(scale)
     for own in members_of_shapes(shape):
         scale[own] = scale[own].max()
@@ -164,14 +161,20 @@ def _rank_levels(
 
 @jit_vectorised
 def _fingerprint(
-    space: Space, values: Floats, shares: Floats, trait: Floats, squashed: Floats, total: Floats
+    numeric: Ints,
+    centre: Floats,
+    scale: Floats,
+    values: Floats,
+    shares: Floats,
+    trait: Floats,
+    squashed: Floats,
+    total: Floats,
 ) -> None:
     """Add the numbers to each row's trait, and sum for each column its agreement with the trait."""
-    numeric, centre, scale = space[:3]
     for row in range(len(values)):
         own = trait[row]
         for j in range(len(numeric)):
-            x = (values[row, numeric[j]] - centre[j]) / scale[j] + _ODD_OFFSET
+            x = (values[row, np.uint64(numeric[j])] - centre[j]) / scale[j] + _ODD_OFFSET
             x = _GAP_PLACE if math.isnan(x) else min(max(x, -1e9), 1e9)
             squashed[j] = x / (1 + abs(x))
             own += squashed[j]

@@ -54,7 +54,7 @@ def find_rare_groups(
 ) -> list[RareGroup]:
     """The well-separated groups that are no clusters of the landscape."""
     row, mass = distinct.counted()
-    if located.is_on_point[row].all():
+    if located.is_on_point.take(row).all():
         return []
     isolated = _most_isolated(landscape, located, row)
     unit = light_weight(mass)
@@ -106,11 +106,15 @@ def with_rare_groups(
 
 def _most_isolated(landscape: Landscape, located: Located, row: Ints) -> Ints:
     """Positions among these rows, in their own order."""
-    isolation = landscape.surroundings.isolation(located.point, located.distance)
-    is_isolated = ~located.has_gaps & (isolation > _LEAST_CONTRAST ** (1 / landscape.space.n_axes))
-    isolated = np.flatnonzero(is_isolated[row])
+    surroundings = landscape.surroundings
+    least = surroundings.distance_at(_LEAST_CONTRAST ** (1 / landscape.space.n_axes))
+    is_isolated = ~located.has_gaps & (located.distance >= least.take(located.point))
+    isolated = np.flatnonzero(is_isolated.take(row))
+    isolation = surroundings.isolation(
+        located.point[row[isolated]], located.distance[row[isolated]]
+    )
     n_wanted = np.clip(len(row) // _THINNING, _FEWEST_ISOLATED, MOST_ISOLATED)
-    falling = np.argsort(-isolation[row[isolated]].round(9), kind="stable")
+    falling = np.argsort(-isolation.round(9), kind="stable")
     return np.sort(isolated[falling[:n_wanted]])
 
 

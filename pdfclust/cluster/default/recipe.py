@@ -29,7 +29,9 @@ def fit_default(
     check_levels(columns)
     cleaned = without_common_noise(values)
     weights = _weights_of_usable_rows(cleaned, weights, settings.geometry.is_cosine)
-    standard = standardise(cleaned, weights, columns, settings.geometry, settings.keeps_units)
+    standard = standardise(
+        cleaned, weights, columns, settings.geometry, settings.keeps_units, settings.n_jobs
+    )
     distinct = order_on_curve(cleaned, weights, standard, settings.n_jobs)
     cloud, surveys = _survey_table(cleaned, distinct, standard, settings)
     chart = chart_cloud(cloud, surveys, settings, TUNING)

@@ -23,6 +23,8 @@ from .walks import STRAY
 _LEARNING_POINTS = 1500
 # Or one point in this many, as a large sample may have been asked for to show small clusters.
 _THINNING = 6
+# Points of a higher intrinsic dimension lie on no ring or sheet, and are spared that test.
+_THIN_DIMENSION = 6
 
 
 class _Round(NamedTuple):
@@ -66,7 +68,8 @@ def learn_whitening(
             break
         whitening = whitening @ (directions / np.sqrt(variances)) @ directions.T
     # Around thin rings and sheets, the short directions hold only noise, and it must stay small.
-    if len(rounds) > 1 and is_blurred(_margins(rounds[-1], tuning), _margins(rounds[0], tuning)):
+    may_be_thin = len(rounds) > 1 and rounds[0].neighbours.dimension(n_axes) < _THIN_DIMENSION
+    if may_be_thin and is_blurred(_margins(rounds[-1], tuning), _margins(rounds[0], tuning)):
         return np.eye(n_axes)
     return whitening
 

@@ -84,6 +84,7 @@ def fit_published(
         density=density,
         units=Units.none(density),
         points=points,
+        centres=points[:0],
         reach=REACH_IN_WIDTHS * density.widths,
         is_diffuse=np.zeros(n_points, bool),
         surroundings=Surroundings.of_points(points),

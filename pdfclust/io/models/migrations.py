@@ -48,6 +48,7 @@ def cluster_from_version_1(read: Reader) -> Reader:
         "space/axes": np.empty((0, 0)),
         "density/centres": points,
         "points/place": points,
+        "points/centres": points[:0],
         "points/reach": _VERSION_1_REACH * read("density/widths"),
         "rows/is_blank": np.zeros(len(read("rows/point")), bool),
     }

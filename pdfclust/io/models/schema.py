@@ -144,6 +144,7 @@ CLUSTER_FIELDS = {
     "outliers/knots": Field("_outliers.knots", "finite", "signs knots"),
     "outliers/score": Field("outlier_scores_", "weights", "rows"),
     "points/place": Field("_landscape.points", "finite", "points axes"),
+    "points/centres": Field("_landscape.centres", "finite", "districts axes"),
     "points/reach": Field("_landscape.reach", "positive", "points"),
     "points/row": Field("_landscape.row", "rows", "points"),
     "points/mass": Field("_landscape.mass", "weights", "points"),
