@@ -202,7 +202,8 @@ def test_every_array_is_checked(tmp_path):
     for name, field in CLUSTER_FIELDS.items():
         path = tmp_path / ("projected" if name.startswith("projection") else "placed")
         wrong_number = np.inf if field.holds == "values" else np.nan
-        for change in [spoil, lambda a: a[:-1]][: 1 + bool(field.shape)]:
+        has_fixed_length = bool(field.shape) and name != "points/centres"
+        for change in [spoil, lambda a: a[:-1]][: 1 + has_fixed_length]:
             with pytest.raises(ValueError, match="damaged"):
                 load(altered(tmp_path, path, **{name: change}))
 

@@ -63,7 +63,7 @@ def group_rows(values: Floats, key: NDArray[Any] | None = None) -> tuple[Ints, I
             order[mixed] = rows[np.lexsort([*values[rows].T[::-1], run[mixed]])]
             is_first[tied] = _differ(values, order[tied], order[tied - 1])
     group = np.empty(len(order), np.int64)
-    group[order] = np.cumsum(is_first) - 1
+    group[order] = np.arange(len(order)) if is_first.all() else np.cumsum(is_first) - 1
     return order[is_first], group
 
 

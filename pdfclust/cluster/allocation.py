@@ -129,9 +129,11 @@ def row_heights(landscape: Landscape, log_density: Floats, held: Floats) -> Floa
     return np.where(held > 0, log_density[landscape.row], -np.inf)
 
 
-def locate(landscape: Landscape, values: Floats, n_jobs: int | None) -> Located:
+def locate(
+    landscape: Landscape, values: Floats, n_jobs: int | None, finder: Finder | None = None
+) -> Located:
     """Find where each lifted row lies."""
-    finder = Finder(landscape)
+    finder = finder or Finder(landscape)
     kinds = np.int64, np.int64, np.float64, bool, bool, bool
     located = Located._make(np.empty(len(values), kind) for kind in kinds)
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -30,7 +31,7 @@ from .default.recipe import fit_default
 from .geometry import METRICS, fit_geometry, settle_metric
 from .landscape import Landscape
 from .outliers import fit_outliers
-from .probabilities import probabilities
+from .probabilities import Predictor
 from .published.recipe import fit_published
 from .published.stages import allocate_in_stages
 from .selection import TooFewModes, choose_seeds, suggest_cuts
@@ -358,7 +359,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         ndarray of shape (n_rows,)
         """
         lifted = self._lift(X)
-        located = allocation.locate(self._landscape, lifted, self.n_jobs)
+        located = self._predictor().locate(lifted, self.n_jobs)
         is_remote = are_background(self._landscape, located, self._sparseness_limit)
         return self._labels(located.home, is_remote, located.is_blank)
 
@@ -376,7 +377,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
             cluster that it would have joined. A row with no values gets the clusters' shares.
         """
         lifted = self._lift(X)
-        return probabilities(self._landscape, self._partition, self._shares(), lifted, self.n_jobs)
+        return self._predictor().probabilities(lifted, self._shares(), self.n_jobs)
 
     def outlier_score(self, X: Any) -> Floats:
         """The share of ordinary rows that are less unusual than each of these, from 0 to 1.
@@ -394,7 +395,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         ndarray of shape (n_rows,)
         """
         lifted = self._lift(X)
-        located = allocation.locate(self._landscape, lifted, self.n_jobs)
+        located = self._predictor().locate(lifted, self.n_jobs)
         return self._outliers.score(self._landscape, lifted, located, self.n_jobs)
 
     def score_samples(self, X: Any) -> Floats:
@@ -427,8 +428,14 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         values = check_query_rows(self, X)
         return self._geometry.lift(values, self.columns_)
 
+    def _predictor(self) -> Predictor:
+        kept = _PREDICTORS.get(self)
+        if kept is None or kept.partition is not self._partition:
+            kept = _PREDICTORS[self] = Predictor(self._landscape, self._partition)
+        return kept
+
     def _isolation(self, X: Any) -> Floats:
-        located = allocation.locate(self._landscape, self._lift(X), self.n_jobs)
+        located = self._predictor().locate(self._lift(X), self.n_jobs)
         return self._landscape.surroundings.isolation(located.point, located.distance)
 
     def _run_recipe(
@@ -508,7 +515,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
             labels[is_remote] = -1
             if self._sparseness_limit == np.inf:
                 labels[self._partition.is_sparse[point]] = -1
-        labels[is_blank] = self._shares().argmax()
+        if is_blank.any():
+            labels[is_blank] = self._shares().argmax()
         return labels
 
     def _check_settings(self) -> None:
@@ -539,6 +547,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
 
 
 _DEFAULTS = PDFCluster()
+# Kept beside the models, so that predicting changes no model, and a pickle holds no search.
+_PREDICTORS: WeakKeyDictionary[PDFCluster, Predictor] = WeakKeyDictionary()
 
 
 def _check_background(background: Any) -> None:

@@ -4,6 +4,8 @@ The nearest points vote, which suits clusters of any shape. But a vote cannot se
 under the next cluster, so the votes of rivals are pooled, and their bells share them out again.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from .._base.arrays import Floats, Ints
@@ -11,7 +13,7 @@ from .._base.compiled import plain
 from .._base.kdtree import build_tree, nearest
 from .._base.rows import spaced_in_groups
 from .._base.threads import run_chunks
-from .allocation import Finder, Partition, search_cost
+from .allocation import Finder, Located, Partition, locate, search_cost
 from .bells import Bells
 from .completion import add_up
 from .landscape import Landscape
@@ -28,36 +30,55 @@ _LEAST_CHANCE = 1e-12
 _TURNED_LEAD = 0.1
 
 
-def probabilities(
-    landscape: Landscape, partition: Partition, shares: Floats, values: Floats, n_jobs: int | None
-) -> Floats:
-    """For lifted rows, with each one's own label on top.
+class Predictor:
+    """The searches that predictions need, each built when it is first used."""
 
-    A row with gaps gets the posterior of the basins' mixture, and a blank one the `shares`.
-    """
-    n_clusters, bells = len(partition.peak), partition.bells
-    if n_clusters == 1:
-        return np.ones((len(values), 1))
-    finder = Finder(landscape)
-    voters = _Voters(landscape.points, landscape.mass, bells.of_point)
-    cluster_of_bell = np.empty(len(bells.mean), np.int64)
-    cluster_of_bell[bells.of_point] = partition.label
-    result = np.empty((len(values), n_clusters))
+    def __init__(self, landscape: Landscape, partition: Partition) -> None:
+        self.landscape = landscape
+        self.partition = partition
 
-    def work(start: int, stop: int) -> None:
-        placed = landscape.place(values[start:stop])
-        home = finder.find(placed).home
-        votes = voters.votes(placed.points)
-        _share_among_rivals(votes, bells, placed.points, bells.of_point[home])
-        sums = add_up(votes, cluster_of_bell)
-        if len(placed.gapped):
-            sums[placed.gapped] = add_up(placed.posterior, partition.label[landscape.modes.seed])
-        result[start:stop] = _put_on_top(sums, partition.label[home])
-        result[start:stop][placed.is_blank] = shares
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.landscape)
 
-    cost = search_cost(landscape, values) + 2000 + 20 * len(bells.mean)
-    run_chunks(work, len(values), cost, n_jobs, "Computing probabilities")
-    return result
+    @cached_property
+    def _voters(self) -> _Voters:
+        return _Voters(self.landscape.points, self.landscape.mass, self.partition.bells.of_point)
+
+    def locate(self, values: Floats, n_jobs: int | None) -> Located:
+        return locate(self.landscape, values, n_jobs, self.finder)
+
+    def probabilities(self, values: Floats, shares: Floats, n_jobs: int | None) -> Floats:
+        """For lifted rows, with each one's own label on top.
+
+        A row with gaps gets the posterior of the basins' mixture, and a blank one the `shares`.
+        """
+        landscape, label, bells = self.landscape, self.partition.label, self.partition.bells
+        if len(shares) == 1:
+            return np.ones((len(values), 1))
+        finder, voters = self.finder, self._voters
+        cluster_of_bell = np.empty(len(bells.mean), np.int64)
+        cluster_of_bell[bells.of_point] = label
+        result = np.empty((len(values), len(shares)))
+
+        def work(start: int, stop: int) -> None:
+            placed = landscape.place(values[start:stop])
+            home = finder.find(placed).home
+            votes = voters.votes(placed.points)
+            _share_among_rivals(votes, bells, placed.points, bells.of_point[home])
+            sums = add_up(votes, cluster_of_bell)
+            if len(placed.gapped):
+                sums[placed.gapped] = add_up(placed.posterior, label[landscape.modes.seed])
+            result[start:stop] = _put_on_top(sums, label[home])
+            result[start:stop][placed.is_blank] = shares
+
+        cost = (
+            search_cost(landscape, values)
+            + 2000
+            + 20 * (len(bells.mean) + landscape.space.n_axes**2)
+        )
+        run_chunks(work, len(values), cost, n_jobs, "Computing probabilities")
+        return result
 
 
 class _Voters:

@@ -6,6 +6,7 @@ survey's fragments; each point then moves to the leaf that all the surveys put n
 """
 
 import numpy as np
+from scipy import sparse
 
 from ..._base.arrays import Floats, Ints
 from .fragments import renumber
@@ -48,18 +49,23 @@ def _nearest_leaves(
     views: list[tuple[Ints, Floats]], vertex: Ints, leaf: Ints, fewest_points: int
 ) -> Ints:
     """For each vertex, the leaf at the least mean distance from its points."""
-    to_leaf = np.zeros((len(vertex), leaf.max() + 1))
+    # Points that share a fragment in every survey are of one kind, and are measured once.
+    kind = np.zeros(len(vertex), np.int64)
+    for fragment, apart in views:
+        _, example, kind = np.unique(kind * len(apart) + fragment, True, True)
+    to_leaf = np.zeros((len(example), leaf.max() + 1))
     for fragment, apart in views:
         makeup = _makeup(leaf[vertex], fragment, len(apart))
-        to_leaf += quantised(apart @ makeup.T)[fragment]
+        to_leaf += quantised(apart @ makeup.T)[fragment[example]]
+    own = np.empty(len(leaf), np.int64)  # each vertex's row of `to_leaf`
+    own[vertex] = kind
     if len(leaf) < len(vertex):
-        sizes = np.bincount(vertex)
-        by_vertex = np.argsort(vertex, kind="stable")
-        to_leaf = np.add.reduceat(to_leaf[by_vertex], np.cumsum(sizes) - sizes)
+        to_leaf = sparse.csr_array((np.ones(len(kind)), (vertex, kind))) @ to_leaf
+        own = np.arange(len(leaf))
     # Points on which the surveys differ would be left as tiny leaves, far from all the others.
-    n_points = np.bincount(to_leaf.argmin(axis=1)[vertex], minlength=to_leaf.shape[1])
+    n_points = np.bincount(to_leaf.argmin(axis=1)[own[vertex]], minlength=to_leaf.shape[1])
     to_leaf[:, n_points < min(fewest_points, int(n_points.max()))] = np.inf
-    return to_leaf.argmin(axis=1)
+    return to_leaf.argmin(axis=1)[own]
 
 
 def _makeup(leaf: Ints, fragment: Ints, n_fragments: int) -> Floats:

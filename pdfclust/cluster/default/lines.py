@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from ..._base.arrays import Floats, Ints
-from ..._base.compiled import jit_vectorised
+from ..._base.arrays import Floats, Ints, Singles
+from ..._base.compiled import jit_inner, jit_vectorised
 
 # A point that alone spans a direction has a leverage of 1, and no finite place without itself.
 _LEAST_REMAINDER = 1e-3
@@ -19,7 +19,7 @@ _LEAST_REMAINDER = 1e-3
 def project(points: Floats, members: Ints, n_first: int, least_ridge: float) -> Floats:
     """Place the `members`, of which `n_first` form the first group and lie on the negative side."""
     n_axes = points.shape[1]
-    residuals = np.empty((n_axes, len(members)))
+    residuals = np.empty((n_axes, len(members)), np.float32)  # twice as fast, and exact enough
     difference = np.empty(n_axes)
     place = np.empty(len(members))
     ridge = max(n_axes / len(members), least_ridge)
@@ -29,42 +29,40 @@ def project(points: Floats, members: Ints, n_first: int, least_ridge: float) -> 
     return place
 
 
-@jit_vectorised
+@jit_inner
 def _centre(
-    points: Floats, members: Ints, n_first: int, residuals: Floats, difference: Floats
+    points: Floats, members: Ints, n_first: int, residuals: Singles, difference: Floats
 ) -> None:
     """Write each member less its group's mean, and the second mean less the first."""
-    n_members = len(members)
+    n_members, n_axes = len(members), len(difference)
+    means = np.zeros((2, n_axes))
     for i in range(n_members):
-        for axis in range(len(difference)):
-            residuals[axis, i] = points[members[i], axis]
-    for axis in range(len(difference)):
-        first_mean = second_mean = 0.0
-        for i in range(n_members):
-            first_mean += residuals[axis, i] * (i < n_first)
-            second_mean += residuals[axis, i] * (i >= n_first)
-        first_mean /= n_first
-        second_mean /= n_members - n_first
-        for i in range(n_members):
-            residuals[axis, i] -= first_mean if i < n_first else second_mean
-        difference[axis] = second_mean - first_mean
+        side, size = (0, n_first) if i < n_first else (1, n_members - n_first)
+        for axis in range(n_axes):
+            means[side, axis] += points[members[i], axis] / size
+    for i in range(n_members):
+        side = 0 if i < n_first else 1
+        for axis in range(n_axes):
+            residuals[axis, i] = points[members[i], axis] - means[side, axis]
+    for axis in range(n_axes):
+        difference[axis] = means[1, axis] - means[0, axis]
 
 
-@jit_vectorised
-def _whiten(residuals: Floats, difference: Floats, ridge: float) -> None:
+@jit_inner
+def _whiten(residuals: Singles, difference: Floats, ridge: float) -> None:
     """Divide both, in place, by the Cholesky factor of the residuals' scatter plus a ridge."""
     n_axes, n_members = residuals.shape
     factor = np.empty((n_axes, n_axes))
     trace = 0.0
     for axis in range(n_axes):
         for other in range(axis + 1):
-            product = 0.0
+            product = np.float32(0)
             for i in range(n_members):
                 product += residuals[axis, i] * residuals[other, i]
             factor[axis, other] = product
         trace += factor[axis, axis]
     for axis in range(n_axes):
-        pivot = factor[axis, axis] + ridge * trace / n_axes + 1e-300
+        pivot = factor[axis, axis] + ridge * trace / n_axes + 1e-60
         for other in range(axis):
             entry = factor[axis, other]
             for earlier in range(other):
@@ -73,17 +71,19 @@ def _whiten(residuals: Floats, difference: Floats, ridge: float) -> None:
             factor[axis, other] = entry
             pivot -= entry * entry
             difference[axis] -= entry * difference[other]
+            single = np.float32(entry)
             for i in range(n_members):
-                residuals[axis, i] -= entry * residuals[other, i]
+                residuals[axis, i] -= single * residuals[other, i]
         root = math.sqrt(pivot)
         factor[axis, axis] = root
         difference[axis] /= root
+        single = np.float32(1 / root)
         for i in range(n_members):
-            residuals[axis, i] /= root
+            residuals[axis, i] *= single
 
 
-@jit_vectorised
-def _leave_each_out(residuals: Floats, difference: Floats, n_first: int, place: Floats) -> None:
+@jit_inner
+def _leave_each_out(residuals: Singles, difference: Floats, n_first: int, place: Floats) -> None:
     """Leaving a point out changes the scatter by rank one, so Sherman and Morrison's rule holds."""
     n_axes, n_members = residuals.shape
     sums = np.zeros((2, n_members))

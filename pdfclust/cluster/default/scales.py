@@ -19,7 +19,9 @@ def count_tails(points: Floats, tuning: Tuning) -> Ints:
     Values equal to the median do not count, or a sparse column would be scaled by the least of its
     other values, and the rest would stand out as a cluster.
     """
-    n_varied = (points != np.median(points, axis=0)).sum(axis=0)
+    ordered = np.sort(points.T, axis=1)  # faster than NumPy's median
+    median = ordered[:, [(len(points) - 1) // 2, len(points) // 2]].mean(axis=1, keepdims=True)
+    n_varied = (ordered != median).sum(axis=1)
     return (tuning.tail_share * (n_varied + 1)).astype(np.int64).clip(int(len(points) > 8))
 
 

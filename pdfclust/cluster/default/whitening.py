@@ -23,8 +23,8 @@ from .walks import STRAY
 _LEARNING_POINTS = 1500
 # Or one point in this many, as a large sample may have been asked for to show small clusters.
 _THINNING = 6
-# Points of a higher intrinsic dimension lie on no ring or sheet, and are spared that test.
-_THIN_DIMENSION = 6
+# Fragments that span more directions than this lie on no ring or sheet, and are spared that test.
+_THIN_DIMENSION = 8
 
 
 class _Round(NamedTuple):
@@ -51,7 +51,7 @@ def learn_whitening(
     if is_crowded:
         shuffled = np.roll(np.arange(n_points), shuffled[0])
         n_used = _LEARNING_POINTS
-    rounds = []
+    rounds, n_spanned = [], []
     for _ in range(tuning.whitening_rounds):
         while True:
             some = points[np.sort(shuffled[:n_used])] @ whitening
@@ -63,12 +63,13 @@ def learn_whitening(
         fragment = find_fragments(link_neighbours(neighbours, tuning), scale, rng)
         rounds.append(_Round(some, neighbours, fragment))
         variances, directions = np.linalg.eigh(_covariance_within(rounds[-1], shape, tuning))
+        n_spanned.append(variances.sum() ** 2 / (variances**2).sum())
         # Fragments of round groups take chance shapes, which further rounds would only deepen.
         if variances[-1] < tuning.round_enough * variances[0]:
             break
         whitening = whitening @ (directions / np.sqrt(variances)) @ directions.T
     # Around thin rings and sheets, the short directions hold only noise, and it must stay small.
-    may_be_thin = len(rounds) > 1 and rounds[0].neighbours.dimension(n_axes) < _THIN_DIMENSION
+    may_be_thin = len(rounds) > 1 and n_spanned[0] < _THIN_DIMENSION
     if may_be_thin and is_blurred(_margins(rounds[-1], tuning), _margins(rounds[0], tuning)):
         return np.eye(n_axes)
     return whitening
