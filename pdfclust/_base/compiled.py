@@ -73,4 +73,6 @@ def jit_calling[Function: Callable[..., Any]](
 
 def plain(array: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Return a C-ordered, writable, native array, copying only if needed."""
+    if type(array) is np.ndarray and array.flags.carray and array.dtype == dtype:
+        return array  # NumPy's own check is slow beside a small call
     return np.require(np.asarray(array), dtype, ["C", "W", "A"])

@@ -13,8 +13,6 @@ from .._base.weights import as_frequencies, heavy_weight
 from .bandwidth import lattice_floor, normal_factor, tie_chance
 from .kernels import visit_shares
 
-# Larger samples are thinned to these sizes, which caps a search at a few seconds.
-_MAX_CENTRES, _MAX_HELD_OUT = 8192, 2048
 #: A search stays within this factor of its start, unless a column may be smoothed away.
 SEARCH_RANGE = 50.0
 # The deviation of a weak normal prior on each log bandwidth. It settles the flat criterion of a
@@ -26,14 +24,25 @@ _OUTLIER_IQRS, _OUTLIER_MARGIN = 3.0, 15.0
 # The margin grows by this much per row, so that true long tails do count. One row just inside it
 # then adds at most half to a squared bandwidth.
 _MARGIN_PER_ROW = 0.25
-# The search stops when a step gains less log likelihood than this, per row.
-_TOLERANCE = 1e-5
 _MAX_STEPS = 60
 # A value shapes the search if it is this many times heavier than the rest, and holds this share.
 _ATOM_FACTOR, _ATOM_SHARE = 3.0, 0.01
 
 #: Maps log bandwidths to each held-out row's score, shape (rows,), and its gradient.
 Criterion = Callable[[Floats], tuple[Floats, Floats]]
+
+
+class Budget(NamedTuple):
+    """Larger samples are thinned to these sizes. A search stops when a step gains too little."""
+
+    n_centres: int
+    n_held_out: int
+    tolerance: float  # in log likelihood per row
+
+
+FOR_DENSITY = Budget(8192, 2048, 1e-5)
+#: A prediction's error is flatter in the bandwidths than a density's is.
+FOR_PREDICTION = Budget(3000, 1300, 1e-4)
 
 
 class Folds(NamedTuple):
@@ -45,9 +54,12 @@ class Folds(NamedTuple):
     kept: Floats  # the fraction of each one's weight that stays in while it is predicted
     size: float  # the number of observations that these rows stand for
     thinning: float  # the fraction of the distinct rows that is here
+    tolerance: float
 
 
-def make_folds(values: Floats, weights: Floats, is_discrete: Bools) -> Folds:
+def make_folds(
+    values: Floats, weights: Floats, is_discrete: Bools, budget: Budget = FOR_DENSITY
+) -> Folds:
     """Merge equal rows, thin a large sample, and decide how much of a tied row to leave out.
 
     Leaving out one copy of a repeated row rewards ever narrower kernels. So copies stay in only
@@ -57,13 +69,21 @@ def make_folds(values: Floats, weights: Floats, is_discrete: Bools) -> Folds:
     chance_copies = tie_chance(values[:, ~is_discrete], weights) * weights.sum()
     copies = np.clip(weights - 1, 0, chance_copies)
     ordinary = max(heavy_weight(weights), 1 + chance_copies)
-    n_distinct, rows = len(values), _spread_rows(len(values), _MAX_CENTRES)
+    n_distinct, rows = len(values), _spread_rows(len(values), budget.n_centres)
     values, weights, copies = values[rows], weights[rows], copies[rows]
-    held_out = _spread_rows(len(values), _MAX_HELD_OUT)
+    held_out = _spread_rows(len(values), budget.n_held_out)
     kept = (copies / weights)[held_out]
     # An atom says nothing of smoothness, yet would draw the kernels out to reach it: it fades.
     weights = np.minimum(weights, ordinary * (ordinary / weights))
-    return Folds(values, weights, held_out, kept, (1 + copies).sum(), len(values) / n_distinct)
+    return Folds(
+        values,
+        weights,
+        held_out,
+        kept,
+        (1 + copies).sum(),
+        len(values) / n_distinct,
+        budget.tolerance,
+    )
 
 
 def start_bandwidth(folds: Folds) -> Floats:
@@ -116,18 +136,21 @@ def maximise(
     shares = folds.weights[folds.held_out] / folds.weights[folds.held_out].sum()
     centre, stiffness = np.log(start), 1 / (folds.size * _PRIOR_DEVIATION**2)
 
-    def loss(move: Floats) -> tuple[float, Floats]:
+    # In sharpness, 1 over the bandwidth, an idle column is a short way from being smoothed away.
+    def loss(sharpness: Floats) -> tuple[float, Floats]:
+        move = -np.log(sharpness)
         scores, gradients = criterion(centre + move)
         value = float(stiffness * (move @ move) / 2 - shares @ scores)
         # The stopping rule is relative, so it must not see the constant that the units add.
         offset = first.setdefault("value", value)
-        return value - offset, stiffness * move - shares @ gradients
+        return value - offset, (shares @ gradients - stiffness * move) / sharpness
 
     first: dict[str, float] = {}
-    bounds = np.log([lowest, np.maximum(lowest, highest)]).T - centre[:, None]
-    options = {"ftol": _TOLERANCE, "gtol": _TOLERANCE, "maxiter": _MAX_STEPS}
-    found = minimize(loss, 0 * centre, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return np.exp(centre + found.x)
+    bounds = np.transpose([start / np.maximum(lowest, highest), start / lowest])
+    options = {"ftol": folds.tolerance, "gtol": FOR_DENSITY.tolerance, "maxiter": _MAX_STEPS}
+    ones = np.ones(len(start))
+    found = minimize(loss, ones, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return start / found.x
 
 
 def undo_thinning(folds: Folds, n_columns: int) -> float:

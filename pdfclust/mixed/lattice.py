@@ -89,7 +89,8 @@ def fit_lattice_kernel(
     values = without_float_noise(values)
     supports = find_supports(values, columns, weights)
     is_discrete = np.array([column.is_discrete for column in columns])
-    folds = cv.make_folds(values, weights, is_discrete)
+    budget = cv.FOR_PREDICTION if conditional else cv.FOR_DENSITY
+    folds = cv.make_folds(values, weights, is_discrete, budget)
     values, weights = distinct_rows(values, weights)
     start, lowest, highest = search_bounds(folds, columns)
     modelled = range(len(columns) - 1 if conditional else 0, len(columns))

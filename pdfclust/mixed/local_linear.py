@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, Ints
 from .._base.checks import check_query_rows, check_training_rows, whole_fit
 from .._base.columns import Column, DiscreteFeatures
 from .._base.moments import deviation, robust_spread
@@ -43,6 +43,25 @@ class _Sample(NamedTuple):
     plane: Floats  # intercept, then slopes
     scale: float
     residuals: Floats  # from the plane, in units of `scale`
+
+
+class _Terms(NamedTuple):
+    """What the kernels average, whatever their bandwidths."""
+
+    table: Floats  # the points, the residuals and ones
+    products: Floats  # of each two of its columns
+    product_of: Ints  # the place of each pair among those
+    powers: Floats  # the points' squares, the points and ones
+
+    @classmethod
+    def of(cls, sample: _Sample) -> _Terms:
+        points = sample.points
+        table = np.column_stack([points, sample.residuals, np.ones(len(points))])
+        left, right = np.triu_indices(table.shape[1])
+        product_of = np.empty((table.shape[1],) * 2, np.int64)
+        product_of[left, right] = product_of[right, left] = np.arange(len(left))
+        powers = np.hstack([points**2, points, table[:, -1:]])
+        return cls(table, table[:, left] * table[:, right], product_of, powers)
 
 
 class LocalLinearRegressor(RegressorMixin, BaseEstimator):
@@ -166,21 +185,27 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
         """Cross-validate on the coded `rows`, within bounds that suit the uncoded `joint` table."""
         columns, owner = self.columns_, owners(self.columns_)
         is_discrete = np.array([*(column.is_discrete for column in columns), False])
-        bounds = search_bounds(cv.make_folds(joint, weights, is_discrete), columns)
+        bounds = search_bounds(
+            cv.make_folds(joint, weights, is_discrete, cv.FOR_PREDICTION), columns
+        )
         penalties = _PENALTY, _LEAST_PENALTY, _GREATEST_PENALTY
         start, lowest, highest = (np.r_[b[:-1], p] for b, p in zip(bounds, penalties, strict=True))
         folds = cv.make_folds(
-            rows, counts, np.r_[is_discrete[owner] & (self.n_jitters == 0), False]
+            rows,
+            counts,
+            np.r_[is_discrete[owner] & (self.n_jitters == 0), False],
+            cv.FOR_PREDICTION,
         )
         if len(folds.values) < 2:
             return start[:-1], _PENALTY
         sample, own = _prepare(folds.values, folds.weights), (folds.held_out, folds.kept)
         queries, by_column = sample.points[folds.held_out], np.eye(len(start))[np.r_[owner, -1]]
+        terms = _Terms.of(sample)
 
         def criterion(logs: Floats) -> tuple[Floats, Floats]:
             """The normal log likelihood of the errors, at their own mean square."""
             widths, penalty = coded_bandwidth(np.exp(logs[:-1]), columns), np.exp(logs[-1])
-            local, slopes = _fit_planes(sample, queries, widths, penalty, own, self.n_jobs)
+            local, slopes = _fit_planes(sample, queries, widths, penalty, own, self.n_jobs, terms)
             errors = local - sample.residuals[folds.held_out]
             variance = np.average(errors**2, weights=folds.weights[folds.held_out]) + _ROUNDING
             scores = np.full(len(errors), -np.log(variance) / 2)
@@ -211,26 +236,23 @@ def _fit_planes(
     penalty: float,
     own: tuple[np.ndarray, Floats] | None,
     n_jobs: int | None,
+    terms: _Terms | None = None,
 ) -> tuple[Floats, Floats]:
     """The local fit of the residuals at each query. With `own` rows left out, also its
     derivatives in the log bandwidths and the log penalty, shape (n_queries, n_columns + 1)."""
     points, widths, size = sample.points, bandwidth / sample.unit, queries.shape[1]
-    table = np.column_stack([points, sample.residuals, np.ones(len(points))])
-    left, right = np.triu_indices(size + 2)
-    products, powers = (
-        table[:, left] * table[:, right],
-        np.hstack([points**2, points, table[:, -1:]]),
-    )
+    table, products, product_of, powers = terms or _Terms.of(sample)
     fits, derivatives = np.empty(len(queries)), np.empty((len(queries), size + 1))
 
     def visit(rows: slice, shares: Floats, log_sums: Floats) -> None:
-        moments = np.empty((len(shares), size + 2, size + 2))
-        moments[:, left, right] = moments[:, right, left] = shares @ products
-        means = moments[:, -1]
-        covariance = moments - means[:, :, None] * means[:, None, :]
+        moments = shares @ products
+        means = moments[:, product_of[-1]]
+        squares = moments[:, product_of.diagonal()[:size]]
+        covariance = moments.take(product_of[:size, : size + 1], axis=1)
+        covariance -= means[:, :size, None] * means[:, None, : size + 1]
         ridge = np.exp(np.minimum(np.log(penalty) - log_sums, _MAX_LOG_PENALTY))[:, None]
-        diagonal = ridge + _ROUNDING * (1 + np.einsum("qjj->qj", moments)[:, :size])
-        system = covariance[:, :size, :size] + diagonal[:, :, None] * np.eye(size)
+        system = covariance[:, :, :size]
+        np.einsum("qjj->qj", system)[:] += ridge + _ROUNDING * (1 + squares)
         query, centre, level = queries[rows], means[:, :size], means[:, size]
         sides = np.stack([covariance[:, :size, size], query - centre], axis=2)
         slope, lever = np.linalg.solve(system, sides).transpose(2, 0, 1)
