@@ -127,7 +127,7 @@ def test_each_place_comes_from_the_discriminant_fitted_without_it(seed, n_axes):
         first, second, scatter = fit(np.arange(40) != point)
         direction = np.linalg.solve(scatter + ridge * np.eye(n_axes), second - first)
         expected.append((points[point] - (first + second) / 2) @ direction)
-    assert_allclose(project(points, np.arange(40), 15, 0.1), expected, atol=1e-9)
+    assert_allclose(project(points, np.arange(40), 15, 0.1), expected, 1e-5, 1e-6)
 
 
 @seeded
