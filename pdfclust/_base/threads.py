@@ -86,6 +86,17 @@ def run_chunks(
         pool.shutdown(cancel_futures=True)
 
 
+def side_by_side[First, Second](
+    first: Callable[[], First], second: Callable[[], Second], n_jobs: int | None
+) -> tuple[First, Second]:
+    """Make two calls at once. The first stays in this thread, where Ctrl-C is heard."""
+    if thread_count(n_jobs) == 1:
+        return first(), second()
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(second)
+        return first(), future.result()
+
+
 def interruptible[Result](call: Callable[[], Result]) -> Result:
     """Wait for a long library call in a way that Ctrl-C ends. The call then runs out unheeded."""
     future: Future[Result] = Future()

@@ -58,6 +58,8 @@ def light_weight(mass: Floats) -> float:
 
     In this unit, survey weights that sum to millions do not pass for millions of observations.
     """
+    if mass.min() == mass.max():
+        return float(mass[0])
     return float(np.quantile(mass, _LIGHT_QUANTILE, method="lower"))
 
 

@@ -72,6 +72,8 @@ class Finder:
     def __init__(self, landscape: Landscape) -> None:
         self.landscape = landscape
         self.search = search_among(landscape.points, landscape.centres)
+        if landscape.bells.have_rivals:
+            self.sure_reach = landscape.bells.sure_reach(landscape.points)
 
     @cached_property
     def by_bell(self) -> ClusterSearch:
@@ -85,7 +87,7 @@ class Finder:
         has_gaps[placed.gapped] = True
         bells, home = self.landscape.bells, point.copy()
         if bells.have_rivals:
-            free = np.flatnonzero(~is_on_point & ~has_gaps)
+            free = np.flatnonzero(~is_on_point & ~has_gaps & (distance >= self.sure_reach[point]))
             own = bells.of_point[point[free]]
             likeliest = bells.likeliest(placed.points[free], own)
             if len(moved := free[likeliest != own]):

@@ -5,6 +5,7 @@ next. A bell does: it is Student's t, with one axis along which its two sides ma
 Bells are compared only between *rivals*, the neighbours that they are known to suit.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -73,6 +74,19 @@ class Bells(NamedTuple):
             log_density[:, 0] += 1e-9  # so that rounding breaks no tie
             likeliest[contested] = rivals[np.arange(len(rivals)), log_density.argmax(axis=1)]
         return likeliest
+
+    def sure_reach(self, points: Floats) -> Floats:
+        """From each point, a distance within which no rival can be higher than its own bell."""
+        rivals, log_density = self.contest(points, self.of_point)
+        # The steepest that a bell's log density ever is.
+        steepest = np.linalg.matrix_norm(self.rounding, ord=2) / self.sides[:, 1:].min(axis=1).clip(
+            max=1
+        )
+        steepest *= (self.freedom + points.shape[1]) / (2 * math.sqrt(self.freedom))
+        lead = log_density[:, :1] - log_density[:, 1:]
+        return (lead / (steepest[rivals[:, :1]] + steepest[rivals[:, 1:]])).min(
+            axis=1, initial=np.inf
+        )
 
     def keeping(self, is_kept: Bools) -> Bells:
         """With only these of the rivals, given in the shape of `rivals`."""

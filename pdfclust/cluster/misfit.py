@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, Singles, quick_log
 from .._base.compiled import jit_vectorised, plain
 from .landscape import Landscape
 from .mixture import leading_directions, one_hot
@@ -29,11 +29,11 @@ class Misfit(NamedTuple):
     directions: Floats  # (2, directions, numbers) orthonormal, in units of the spread
     precision: Floats  # (2, directions + 1) along each, and last along all the others
 
-    def signs(self, numbers: Floats, point: Ints, model: Ints) -> Floats:
+    def signs(self, numbers: Floats, point: Ints, model: Ints) -> Singles:
         """The logs of Mahalanobis' mean square and of the worst column's, near these points."""
         squares = np.empty((2, len(point)))
         _measure(*self[1:], plain(numbers), model, self.basin[point], squares)
-        return np.log(squares + 1e-6)
+        return quick_log(squares + 1e-6)
 
 
 def fit_misfit(landscape: Landscape, values: Floats) -> Misfit:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, Singles
 from .._base.columns import Column
+from .._base.compiled import plain
 from .._base.moments import quantiles
 from .._base.threads import run_chunks
 from .allocation import Located
@@ -54,12 +55,16 @@ def fit_outliers(
     rarity = fit_rarity(landscape.space, values, weights, columns)
     signs = _signs(misfit, rarity, landscape, values, located, weights, n_jobs)
     some = _calibration_rows(signs, weights)
-    knots = np.array([quantiles(sign, weights[some], _SHARES) for sign in signs[:, some]])
-    knots = np.r_[knots, [quantiles(_combine(signs[:, some], knots), weights[some], _SHARES)]]
+    knots = np.array(
+        [quantiles(plain(sign), weights[some], _SHARES) for sign in signs[:, some]], np.float64
+    )
+    knots = np.r_[
+        knots, [quantiles(plain(_combine(signs[:, some], knots)), weights[some], _SHARES)]
+    ]
     return Outliers(misfit, rarity, knots), _scores(signs, knots, n_jobs)
 
 
-def _calibration_rows(signs: Floats, weights: Floats) -> Ints | slice:
+def _calibration_rows(signs: Singles, weights: Floats) -> Ints | slice:
     """Some of the rows of a long table, picked by the late digits of a sign, not by position."""
     step = np.count_nonzero(weights) // _CALIBRATION_ROWS
     if step < 2:
@@ -79,33 +84,35 @@ def _signs(
     located: Located,
     weights: Floats | None,
     n_jobs: int | None,
-) -> Floats:
+) -> Singles:
     """Of shape (signs, rows). Rows that have `weights` are the training rows."""
-    signs = np.zeros((N_SIGNS, len(values)))
+    signs = np.zeros((N_SIGNS, len(values)), np.float32)
     surroundings = landscape.surroundings
 
     def work(start: int, stop: int) -> None:
         rows = slice(start, stop)
-        block, point = values[rows], located.point[rows]
+        block, point = values[rows], located.point[rows].copy()
         own_weight = np.zeros(len(point)) if weights is None else weights[rows]
-        is_fitted = located.is_on_point[rows] & (own_weight > 0)
-        half = is_fitted * (1 - point % 2)
-        distance = np.where(is_fitted, surroundings.gap[point], located.distance[rows])
-        point = np.where(is_fitted, surroundings.closest[point], point)
+        fitted = np.flatnonzero(located.is_on_point[rows] & (own_weight > 0))
+        half, distance = np.zeros(len(point), np.int64), located.distance[rows].copy()
+        half[fitted] = 1 - point[fitted] % 2
+        distance[fitted] = surroundings.gap[point[fitted]]
+        point[fitted] = surroundings.closest[point[fitted]]
         signs[0, rows] = surroundings.thinness(point, distance)
         signs[1:3, rows] = misfit.signs(landscape.space.numbers(block), point, half)
-        signs[3:, rows] = rarity.signs(block, own_weight)
+        if len(rarity.column):
+            signs[3:, rows] = rarity.signs(block, own_weight)
 
     cost = _COST_PER_ROW + values.shape[1] * (50 + misfit.directions.shape[1])
     run_chunks(work, len(values), cost, n_jobs, "Scoring rows")
     return signs
 
 
-def _scores(signs: Floats, knots: Floats, n_jobs: int | None) -> Floats:
+def _scores(signs: Singles, knots: Floats, n_jobs: int | None) -> Floats:
     scores = np.empty(signs.shape[1])
 
     def work(start: int, stop: int) -> None:
-        surprise = _surprise(_combine(signs[:, start:stop], knots), knots[-1])
+        surprise = plain(_surprise(_combine(signs[:, start:stop], knots), knots[-1]))
         # Past the training rows' reach, a slower rise keeps the rows' order in floating point.
         beyond = np.maximum(surprise - _SURPRISES[-1], 0)
         scores[start:stop] = 1 - np.exp(beyond - surprise) / (1 + beyond)
@@ -114,26 +121,27 @@ def _scores(signs: Floats, knots: Floats, n_jobs: int | None) -> Floats:
     return scores
 
 
-def _combine(signs: Floats, knots: Floats) -> Floats:
-    squares = np.zeros(signs.shape[1])
+def _combine(signs: Singles, knots: Floats) -> Singles:
+    squares = np.zeros(signs.shape[1], np.float32)
     for sign, own_knots in zip(signs, knots, strict=False):
         if sign.max() > own_knots[0]:
             squares += _surprise(sign, own_knots) ** 2
     return np.sqrt(squares)
 
 
-def _surprise(sign: Floats, knots: Floats) -> Floats:
+def _surprise(sign: Singles, knots: Floats) -> Singles:
     """The negative log of the share of training rows at or above each value."""
     distinct, first = np.unique(knots, return_index=True)
     # Beyond all the rows it goes on rising, as it did over their upper tenth.
     tenth = np.searchsorted(_SHARES, 0.9)
     scale = (distinct[-1] - knots[tenth]) / max(_SURPRISES[first[-1]] - _SURPRISES[tenth], 1)
-    beyond = np.maximum(sign - distinct[-1], 0) / max(scale, 1e-2)
+    low, high = float(distinct[0]), float(distinct[-1])
+    beyond = np.maximum(sign - high, 0) / float(max(scale, 1e-2))
     # Looking up an even grid is several times faster than a search among the knots.
-    grid = np.linspace(distinct[0], distinct[-1], _GRID_STEPS + 1)
-    table = np.interp(grid, distinct, _SURPRISES[first])
-    place = (sign.clip(grid[0], grid[-1]) - grid[0]) * (
-        _GRID_STEPS / max(grid[-1] - grid[0], 1e-100)
-    )
-    step = place.astype(np.int64)
-    return table.take(step) + np.diff(table, append=table[-1]).take(step) * (place - step) + beyond
+    table = np.interp(np.linspace(low, high, _GRID_STEPS + 1), distinct, _SURPRISES[first])
+    table = table.astype(np.float32)
+    place = (sign.clip(low, high) - low) * (_GRID_STEPS / max(high - low, 1e-20))
+    whole = np.floor(place)
+    step = whole.astype(np.intp)
+    rise = np.diff(table, append=table[-1:])
+    return table.take(step, mode="clip") + rise.take(step, mode="clip") * (place - whole) + beyond

@@ -19,6 +19,8 @@ from .._base.rows import row_blocks
 _N_COMPONENTS, _N_SPARE, _N_ROUNDS = 40, 10, 5
 # Only the heaviest columns are used, which bounds the model's size whatever the vocabulary.
 _MOST_COLUMNS = 30_000
+# The components are learnt from this many distinct rows.
+_LEARNING_ROWS = 20_000
 # The start is a cosine of one number per row: fast, so that it is as good as random.
 _FREQUENCY = 1e4
 # A component with less than this share of the first one's variance is rounding error.
@@ -43,17 +45,12 @@ class Projection(NamedTuple):
         components = np.empty((values.shape[0], self.n_components))
         centre = self.mean @ self.basis
         for rows, block in _blocks(values, is_cosine):
-            is_blank = (
-                np.zeros(block.shape[0], bool)
-                if sparse.issparse(block)
-                else np.isnan(block).all(axis=1)
-            )
-            block = _filled(block[:, self.source], self.mean)
-            is_sparse = sparse.issparse(block)
-            components[rows] = (
-                block @ self.basis if is_sparse else multiply(block, self.basis)
-            ) - centre
-            components[rows][is_blank] = np.nan
+            used = _filled(_columns(block, self.source), self.mean)
+            if sparse.issparse(block):
+                components[rows] = used @ self.basis - centre
+            else:
+                components[rows] = multiply(used, self.basis) - centre
+                components[rows][np.isnan(block).all(axis=1)] = np.nan
         return components
 
 
@@ -65,9 +62,10 @@ def unit_rows(values: Any) -> Any:
         unit.data /= np.where(lengths > 0, lengths, 1).repeat(np.diff(values.indptr))
         return unit
     values = plain(values)
-    is_seen = ~np.isnan(values)
-    seen_share = is_seen.mean(axis=1).clip(1e-300)
-    lengths = np.sqrt(np.square(values).sum(axis=1, where=is_seen) / seen_share)
+    lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
+    gapped = values[np.isnan(lengths)]
+    seen_share = (~np.isnan(gapped)).mean(axis=1).clip(1e-300)
+    lengths[np.isnan(lengths)] = np.sqrt(np.nansum(gapped**2, axis=1) / seen_share)
     return values / np.where(lengths > 0, lengths, 1)[:, None]
 
 
@@ -81,11 +79,13 @@ def fit_projection(values: Any, weights: Floats, is_cosine: bool) -> Projection:
     frequency = rng.normal(0, _FREQUENCY, _N_COMPONENTS + _N_SPARE)
     probe = np.sqrt(variance) / max(variance.sum(), 1e-300)
 
+    values, shares = _some_rows(values, shares, is_cosine, source, mean, probe)
+
     basis = None
     for _ in progress(range(_N_ROUNDS + 1), "Finding components"):
         image = np.zeros((len(source), len(frequency) if basis is None else basis.shape[1]))
         for rows, block in _blocks(values, is_cosine):
-            block = _filled(block[:, source], mean)
+            block = _filled(_columns(block, source), mean)
             if basis is None:
                 scores = np.cos(np.outer(block @ probe - mean @ probe, frequency) + frequency)
             else:
@@ -102,6 +102,23 @@ def fit_projection(values: Any, weights: Floats, is_cosine: bool) -> Projection:
     return Projection(source, mean, np.ascontiguousarray(directions * signs))
 
 
+def _some_rows(
+    values: Any, shares: Floats, is_cosine: bool, source: Ints, mean: Floats, probe: Floats
+) -> tuple[Any, Floats]:
+    """Of a long table, rows picked by the late digits of a number that each one's values give."""
+    if values.shape[0] <= _LEARNING_ROWS:
+        return values, shares
+    blocks = (_filled(_columns(block, source), mean) for _, block in _blocks(values, is_cosine))
+    digits = (np.concatenate([block @ probe for block in blocks]) * _FREQUENCY % 1).round(7)
+    distinct = np.unique(digits[shares > 0])
+    kept = np.flatnonzero((digits <= distinct[:_LEARNING_ROWS][-1]) & (shares > 0))
+    return values[kept], shares[kept] / shares[kept].sum()
+
+
+def _columns(block: Any, source: Ints) -> Any:
+    return block if len(source) == block.shape[1] else block[:, source]
+
+
 def _blocks(values: Any, is_cosine: bool) -> Iterator[tuple[slice, Any]]:
     n_rows = values.shape[0]
     for rows in row_blocks(n_rows, max(values.size // n_rows, _N_COMPONENTS)):
@@ -110,7 +127,8 @@ def _blocks(values: Any, is_cosine: bool) -> Iterator[tuple[slice, Any]]:
 
 
 def _filled(block: Any, mean: Floats) -> Any:
-    return block if sparse.issparse(block) else np.where(np.isnan(block), mean, block)
+    is_whole = sparse.issparse(block) or not np.isnan(block.sum())
+    return block if is_whole else np.where(np.isnan(block), mean, block)
 
 
 def _moments(values: Any, shares: Floats, is_cosine: bool) -> tuple[Floats, Floats]:
@@ -118,7 +136,7 @@ def _moments(values: Any, shares: Floats, is_cosine: bool) -> tuple[Floats, Floa
     total, squares = np.zeros((2, values.shape[1]))
     seen = np.ones(values.shape[1])
     for rows, block in _blocks(values, is_cosine):
-        if not sparse.issparse(block):
+        if not sparse.issparse(block) and np.isnan(block.sum()):
             seen -= shares[rows] @ np.isnan(block)
             block = np.nan_to_num(block)
         total += shares[rows] @ block
@@ -131,4 +149,4 @@ def _heaviest(variance: Floats) -> Ints:
     """The columns to use. Those tied at the limit go together, so their order decides nothing."""
     limit = np.sort(variance)[-_MOST_COLUMNS - 1] if len(variance) > _MOST_COLUMNS else 0
     heavier = np.flatnonzero(variance > limit * (1 + 1e-9))
-    return heavier if len(heavier) else np.argsort(variance)[-_MOST_COLUMNS:]
+    return heavier if len(heavier) else np.sort(np.argsort(variance)[-_MOST_COLUMNS:])

@@ -28,8 +28,6 @@ class Rarity(NamedTuple):
 
     def signs(self, values: Floats, own_weight: Floats) -> Floats:
         """The sum and the largest of each row's surprises, without its own weight in the counts."""
-        if not len(self.column):
-            return np.zeros((2, len(values)))
         given = values[:, self.column]
         counts = self.seen[self.cells(given)] - np.minimum(own_weight / self.unit, 1)[:, None]
         surprise = np.where(np.isnan(given), 0, _surprise(counts) - self.usual)

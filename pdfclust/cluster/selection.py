@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from .._base.arrays import Floats, Ints
+from .._base.compiled import plain
 from .landscape import Landscape, Modes
-from .sweep import flood
+from .sweep import Forest, flood
 
 # The strengths between which the bar for a cluster could reasonably lie.
 _LOWEST_BAR, _HIGHEST_BAR = 0.7, 10.0
@@ -75,12 +76,18 @@ def suggest_cuts(landscape: Landscape, held: Floats, automatic: int, smallest: f
 def _nested_cuts(landscape: Landscape, held: Floats, smallest: float) -> tuple[Floats, Floats]:
     """For 1, 2, ... clusters: the last mode's strength, and the share of pairs left together."""
     modes = landscape.modes
+    # No cut divides a basin, so each is flooded as one vertex.
+    basin, _ = flood(len(held), landscape.forest, modes.seed)
+    first, second, level = landscape.forest
+    crosses = basin[first] != basin[second]
+    forest = Forest(basin[first[crosses]], basin[second[crosses]], level[crosses])
+    held = plain(np.bincount(basin, held))
     seeds: list[int] = []
     strengths, together = [], []
-    for seed, strength in zip(modes.seed.tolist(), modes.strength.tolist(), strict=True):
+    for seed, strength in enumerate(modes.strength.tolist()):
         if strength <= _LOWEST_BAR:
             break
-        label, _ = flood(len(held), landscape.forest, np.array([*seeds, seed]))
+        label, _ = flood(len(held), forest, np.array([*seeds, seed]))
         sizes = np.bincount(label, held)
         if not seeds or (sizes.min() > 0 and sizes.min() >= smallest):
             seeds.append(seed)

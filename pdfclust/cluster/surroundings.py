@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, Singles, quick_log
 from .._base.kdtree import build_tree, nearest
 from .routing import PointSearch, search_among
 
@@ -60,6 +60,7 @@ class Surroundings(NamedTuple):
         """From each point, the distance at which a row has this `isolation` or more."""
         return np.sqrt(((isolation * self.ambient) ** 2 - self.radius**2).clip(0))
 
-    def thinness(self, point: Ints, distance: Floats) -> Floats:
+    def thinness(self, point: Ints, distance: Floats) -> Singles:
         """A log midway between that of the radius itself and that of the `isolation`."""
-        return np.log(self.isolation(point, distance) * np.sqrt(self.ambient)[point])
+        square = (self.radius**2).take(point) + distance**2
+        return quick_log(square / self.ambient.take(point)) / np.float32(2)

@@ -1,9 +1,12 @@
 """From a chart to the fitted landscape: borders, density, tree, and what fills a row's gaps."""
 
+from functools import partial
+
 import numpy as np
 
 from ..._base.columns import Column
 from ..._base.compiled import plain
+from ..._base.threads import side_by_side
 from ..completion import fit_completion
 from ..landscape import REACH_IN_WIDTHS, Landscape
 from ..routing import district_centres, search_among
@@ -32,17 +35,20 @@ def assemble(
     mass = plain(np.bincount(vertex, observed.mass))
     neighbours = vertex[graph.others[first]]
     is_diffuse = observed.is_diffuse[first]
-    leaf, bells = settle_overlaps(
-        points, mass, is_diffuse, observed.leaf[first], chart.hierarchy.cut(), neighbours
-    )
 
     cell_weight, order = weigh_points(columns, observed, standard, settings.cells)
     widths = kernel_widths(graph, space.n_axes, settings.bandwidth_scale)
     density, kept = estimate_density(chart, cell_weight * observed.mass, widths)
     units = fit_units(
-        space, density, columns, settings.geometry, observed.values[kept], leaf[vertex[kept]]
+        space, density, columns, settings.geometry, observed.values[kept], observed.leaf[kept]
     )
-    height = units.log_density(space, density, rows, points, settings.n_jobs)
+    leaf, cluster_of = observed.leaf[first], chart.hierarchy.cut()
+    height, settled = side_by_side(
+        partial(units.log_density, space, density, rows, points, settings.n_jobs),
+        partial(settle_overlaps, points, mass, is_diffuse, leaf, cluster_of, neighbours),
+        settings.n_jobs,
+    )
+    leaf, bells = settled
     forest, merges, modes = build_tree_of_modes(leaf, chart.hierarchy, height, mass, neighbours)
 
     centres = district_centres(points)

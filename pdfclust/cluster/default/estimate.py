@@ -17,7 +17,7 @@ _WIDTH, _WIDTH_POINTS = 0.7, 1000
 # Far below the noise of the estimate, and lets large sums skip distant kernels.
 _RTOL = 1e-3
 # Each kernel covers dozens of points, so more of them than this would add little but time.
-_MOST_KERNELS, _FEWEST_IN_LEAF = 3000, 4
+_MOST_KERNELS, _FEWEST_IN_LEAF = 2000, 4
 
 
 def weigh_points(

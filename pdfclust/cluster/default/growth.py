@@ -17,10 +17,19 @@ _POINTS_PER_CLUSTER = 50
 _PATCH_ROWS, _PATCH_CLUSTERS = 600, 10
 
 
-def is_crowded(survey: Survey) -> bool:
-    """Whether the sample itself shows many small clusters, or the clumps that they leave."""
+def is_crowded(survey: Survey, was_clumped: bool) -> bool:
+    """Whether the sample itself shows many small clusters, or the clumps that they leave.
+
+    Clumps that a smaller sample had too, and that have not grown into clusters, are mere texture.
+    """
     has_many = survey.hierarchy.n_clusters * _POINTS_PER_CLUSTER > len(survey.points)
-    return has_many or survey.neighbours.are_clumped
+    return has_many or (survey.neighbours.are_clumped and not was_clumped)
+
+
+def confirms(survey: Survey, earlier: Survey) -> bool:
+    """Whether a larger sample found about as many clusters again. A patch then shows texture."""
+    fewer, more = sorted((survey.hierarchy.n_clusters, earlier.hierarchy.n_clusters))
+    return fewer > 1 and 2 * more <= 3 * fewer
 
 
 def hides_clusters(

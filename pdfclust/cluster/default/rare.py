@@ -33,6 +33,8 @@ _N_NEIGHBOURS = 7
 _MOST_SUSPECTS = 200
 # A piece may lack the outer rows of its group, but holds this share.
 _INNER_SHARE = 0.7
+# Even in pieces, a group has at most this many times a piece's rows right beside it.
+_MOST_BESIDE = 4
 # A suspect is judged among the rows of this many points, and by this many of its own at most.
 _POINTS_AROUND, _MOST_MEMBERS = 20, 200
 
@@ -53,11 +55,11 @@ def find_rare_groups(
     values: Floats, distinct: DistinctRows, landscape: Landscape, located: Located, tuning: Tuning
 ) -> list[RareGroup]:
     """The well-separated groups that are no clusters of the landscape."""
-    row, mass = distinct.counted()
-    if located.is_on_point.take(row).all():
+    row, mass, _ = distinct
+    if np.count_nonzero(mass) <= len(landscape.points) and located.is_on_point[row[mass > 0]].all():
         return []
-    isolated = _most_isolated(landscape, located, row)
-    unit = light_weight(mass)
+    isolated = _most_isolated(landscape, located, distinct)
+    unit = light_weight(distinct.counted()[1])
     suspects = [
         _Suspect(isolated[members], near)
         for members, near in _pieces(landscape.space.place(values[row[isolated]]), landscape.points)
@@ -65,7 +67,7 @@ def find_rare_groups(
     ]
     groups: list[RareGroup] = []
     is_taken = np.zeros(len(row), bool)
-    for members, around in _with_rows_around(suspects[:_MOST_SUSPECTS], located, row):
+    for members, around in _with_rows_around(suspects[:_MOST_SUSPECTS], located, distinct):
         patch = landscape.space.place(values[row[around]])
         inside, outside, valley = _judge(patch, np.isin(around, members), tuning)
         own, others = around[inside], around[outside]
@@ -104,31 +106,45 @@ def with_rare_groups(
     return chart._replace(hierarchy=hierarchy).with_points(chart.points.joined(added), tuning)
 
 
-def _most_isolated(landscape: Landscape, located: Located, row: Ints) -> Ints:
-    """Positions among these rows, in their own order."""
+def _most_isolated(landscape: Landscape, located: Located, distinct: DistinctRows) -> Ints:
+    """Positions among the distinct rows, in their own order."""
     surroundings = landscape.surroundings
     least = surroundings.distance_at(_LEAST_CONTRAST ** (1 / landscape.space.n_axes))
     is_isolated = ~located.has_gaps & (located.distance >= least.take(located.point))
-    isolated = np.flatnonzero(is_isolated.take(row))
+    row, isolated = distinct.row, _among_distinct(is_isolated, distinct)
     isolation = surroundings.isolation(
         located.point[row[isolated]], located.distance[row[isolated]]
     )
-    n_wanted = np.clip(len(row) // _THINNING, _FEWEST_ISOLATED, MOST_ISOLATED)
+    n_wanted = np.clip(
+        np.count_nonzero(distinct.mass) // _THINNING, _FEWEST_ISOLATED, MOST_ISOLATED
+    )
     falling = np.argsort(-isolation.round(9), kind="stable")
     return np.sort(isolated[falling[:n_wanted]])
 
 
 def _with_rows_around(
-    suspects: list[_Suspect], located: Located, row: Ints
+    suspects: list[_Suspect], located: Located, distinct: DistinctRows
 ) -> Iterator[tuple[Ints, Ints]]:
     """Each suspect's members, and those with all the whole rows of the points around it."""
     if not suspects:
         return
-    point = np.where(located.has_gaps, -1, located.point)[row]
-    all_near = np.concatenate([near for _, near in suspects])
-    pool = np.flatnonzero(np.isin(point, all_near, kind="table"))
+    is_near = np.isin(located.point, np.concatenate([near for _, near in suspects]), kind="table")
+    pool = _among_distinct(is_near & ~located.has_gaps, distinct)
+    point = located.point[distinct.row[pool]]
     for members, near in suspects:
-        yield members, np.union1d(pool[np.isin(point[pool], near)], members)
+        yield members, _merged(pool[np.isin(point, near, kind="table")], members)
+
+
+def _among_distinct(is_chosen: Bools, distinct: DistinctRows) -> Ints:
+    """The positions of the chosen rows that have any weight, rising."""
+    positions = _merged(distinct.group[is_chosen])
+    return positions[distinct.mass[positions] > 0]
+
+
+def _merged(*positions: Ints) -> Ints:
+    """Their union, by a sort, which is faster here than NumPy's hashing."""
+    ordered = np.sort(np.concatenate(positions))
+    return ordered[np.diff(ordered, prepend=-1) > 0]
 
 
 def _pieces(places: Floats, points: Floats) -> Iterator[tuple[Ints, Ints]]:
@@ -160,6 +176,10 @@ def _neighbours(places: Floats) -> Ints:
 def _judge(patch: Floats, is_suspect: Bools, tuning: Tuning) -> tuple[Ints, Ints, float]:
     """The rows of the group, the nearest others, and the valley between them in standard errors."""
     squares = ((patch - patch[is_suspect].mean(axis=0)) ** 2).sum(axis=1)
+    # Most suspects are the edge of a tail, with many other rows right beside them.
+    beside = np.median(squares[is_suspect]) * (1 + STRAY**2 / patch.shape[1])
+    if np.count_nonzero(squares < beside) > _MOST_BESIDE * is_suspect.sum():
+        return np.empty(0, np.int64), np.empty(0, np.int64), 0.0
     closest = np.sort(np.argsort(squares, kind="stable")[: 4 * is_suspect.sum() + _MOST_MEMBERS])
     patch, is_inside = patch[closest], is_suspect[closest]
     if len(patch) <= 2 * _N_NEIGHBOURS:
