@@ -4,8 +4,10 @@ import argparse
 import resource
 import sys
 import time
+from typing import Any
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from distributed import Client, LocalCluster
@@ -33,6 +35,25 @@ def generate(n_rows: int, size: int, shift: float) -> da.Array:
     return da.map_blocks(rows, size, shift, chunks=chunks, meta=np.empty((0, 0)))
 
 
+def mixed_rows(part: int, size: int) -> pd.DataFrame:
+    rng, group = np.random.default_rng([1, part]), groups(part, size)
+    plan = (group + (rng.random(size) < 0.1)) % 3
+    columns = {
+        "spend": rng.lognormal(2 * group, 0.3),
+        "visits": rng.poisson(2 + 8 * group),
+        "age": np.where(rng.random(size) < 0.05, np.nan, rng.normal(45, 10, size)),
+        "plan": pd.Categorical.from_codes(plan, ["free", "basic", "full"]),
+    }
+    return pd.DataFrame(columns)
+
+
+def embedded_rows(size: int, block_id: tuple[int, int]) -> np.ndarray:
+    topics = np.random.default_rng(2).standard_normal((len(SHARES), 384), np.float32)
+    X = np.random.default_rng([1, block_id[0]]).standard_normal((size, 384), np.float32)
+    X += topics[groups(block_id[0], size)]
+    return X / np.linalg.norm(X, axis=1, keepdims=True)
+
+
 def n_right(labels: np.ndarray, block_id: tuple[int]) -> np.ndarray:
     """Labels are numbered by falling height, and the groups by falling share."""
     return np.array([(labels == groups(block_id[0], len(labels))).sum()])
@@ -43,11 +64,13 @@ def peak_megabytes() -> int:
     return peak // (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def at_scale(client: Client, n_rows: int, size: int) -> pd.DataFrame:
-    X, workers, start = generate(n_rows, size, 5.0), set(client.nthreads()), time.perf_counter()
-    model = fit_dask(PDFCluster(), X)
+def at_scale(client: Client, name: str, X: Any, n_rows: int, **options: int) -> pd.DataFrame:
+    workers, start = set(client.nthreads()), time.perf_counter()
+    model = fit_dask(PDFCluster(), X, **options)
     fitted = time.perf_counter()
-    right = predict_dask(model, X).map_blocks(n_right, chunks=(1,), meta=np.empty(0, int))
+    labels = predict_dask(model, X)
+    labels = labels if isinstance(labels, da.Array) else labels.to_dask_array()
+    right = labels.map_blocks(n_right, chunks=(1,), meta=np.empty(0, int))
     figures = {
         "in their own group": f"{right.sum().compute() / n_rows:.2%}",
         "fit (s)": fitted - start,
@@ -57,7 +80,7 @@ def at_scale(client: Client, n_rows: int, size: int) -> pd.DataFrame:
         "client peak (MB)": peak_megabytes(),
         "restarts": len(workers - set(client.nthreads())),
     }
-    return pd.DataFrame(figures, pd.Index([f"{n_rows:,} x 5"], name="rows"))
+    return pd.DataFrame(figures, pd.Index([f"{n_rows:,} x {name}"], name="rows"))
 
 
 def agreement(n_rows: int) -> pd.DataFrame:
@@ -86,7 +109,16 @@ def main() -> None:
         LocalCluster(n_workers=2, memory_limit="1GB", **local) as cluster,
         Client(cluster) as client,
     ):
-        show(at_scale(client, 10**8 // scale, 10**6 // scale))
+        size, wide_size = 10**6 // scale, 25_000 // scale
+        mixed = dd.from_map(mixed_rows, range(40), size=size // 2)
+        chunks = (wide_size,) * 200, (384,)
+        wide = da.map_blocks(embedded_rows, wide_size, chunks=chunks, meta=np.empty((0, 0), "f4"))
+        runs = [
+            at_scale(client, "5", generate(100 * size, size, 5.0), 100 * size),
+            at_scale(client, "4, mixed", mixed, 20 * size),
+            at_scale(client, "384, float32", wide, 200 * wide_size, sample_size=20_000),
+        ]
+        show(pd.concat(runs))
         show(agreement(10**6 // scale))
 
 

@@ -67,7 +67,34 @@ def curves(rng: Generator, n: int, d: int) -> Labelled:
     return pack([shape @ turn + rng.normal(0, 0.06, (m, d)) for shape in flat], rng, 0.05)
 
 
-SCALABLE = {"blobs": blobs, "skewed": skewed, "curves": curves}
+def embeddings(rng: Generator, n: int, d: int) -> Labelled:
+    """Unit vectors in single precision: 30 topics, with 24 directions of style that all share."""
+    topic = rng.integers(30, size=n)
+    topics = 0.6 * rng.standard_normal((30, d), np.float32)
+    styles = 0.15 * rng.standard_normal((24, d), np.float32)
+    X = rng.standard_normal((n, d), np.float32)
+    for start in range(0, n, 50_000):
+        block = X[start : start + 50_000]
+        block += topics[topic[start : start + 50_000]]
+        block += rng.standard_normal((len(block), 24), np.float32) @ styles
+        block /= np.linalg.norm(block, axis=1, keepdims=True)
+    return X, topic + 1
+
+
+def cytometry(rng: Generator, n: int, d: int) -> Labelled:
+    """Twelve populations of unequal size, each positive for about a third of the markers."""
+    population = rng.choice(12, n, p=rng.dirichlet(np.full(12, 2)))
+    is_positive = (rng.random((12, d)) < 0.3)[population]
+    return rng.normal(3 * is_positive, np.where(is_positive, 0.6, 0.35)), population + 1
+
+
+SCALABLE = {
+    "blobs": blobs,
+    "skewed": skewed,
+    "curves": curves,
+    "embeddings": embeddings,
+    "cytometry": cytometry,
+}
 
 
 def round_groups(rng: Generator) -> Labelled:

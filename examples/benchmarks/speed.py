@@ -1,8 +1,8 @@
-"""Time, ARI and peak memory of the default clusterer beside four HDBSCANs.
+"""Time, ARI and peak memory of the default clusterer beside four HDBSCANs, EVoC and FlowSOM.
 
 Each method lives in a process of its own, is warmed up, and takes turns with the others. A method
 is dropped from a size once the size before suggests that it would take longer than --patience.
-hdbscan-rs is built for Python 3.13 at the latest, so it needs an environment of its own.
+hdbscan-rs and flowsom install on Python 3.13 at the latest, so they need another environment.
 """
 
 import argparse
@@ -31,7 +31,7 @@ class Worker:
         self.process = psutil.Popen(command, stdin=PIPE, stdout=PIPE)
 
     def fit(self, X: np.ndarray) -> tuple[float, np.ndarray]:
-        pickle.dump(X, self.process.stdin)
+        pickle.dump(X, self.process.stdin, protocol=5)
         self.process.stdin.flush()
         return pickle.load(self.process.stdout)
 
@@ -77,13 +77,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", nargs="+", type=float, default=[1e3, 1e4, 1e5, 1e6])
     parser.add_argument("--columns", nargs="+", type=int, default=[2, 5, 10])
-    parser.add_argument("--data", nargs="+", choices=SCALABLE, default=list(SCALABLE))
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
+    parser.add_argument("--data", nargs="+", choices=SCALABLE, default=list(SCALABLE)[:3])
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS)[:5])
     parser.add_argument("--patience", type=float, default=15, help="seconds; hdbscan-rs has 10x")
     parser.add_argument("--plot", type=Path)
-    parser.add_argument("--rs-python", help="an interpreter with hdbscan-rs, else it is left out")
+    parser.add_argument("--other-python", help="an interpreter with those, else they are left out")
     args = parser.parse_args()
-    python = dict.fromkeys(METHODS, sys.executable) | {"hdbscan-rs": args.rs_python}
+    python = dict.fromkeys(METHODS, sys.executable) | dict.fromkeys(
+        ("hdbscan-rs", "FlowSOM"), args.other_python
+    )
     workers = {method: Worker(method, python[method]) for method in args.methods if python[method]}
     runs = []
     for data in args.data:
@@ -94,7 +96,13 @@ def main() -> None:
             for n in map(int, args.rows):
                 for row in compare(active, *SCALABLE[data](np.random.default_rng(d), n, d)):
                     runs.append({"data": data, "columns": d, "rows": n, **row})
-                    growth = {"hdbscan-rs": 1.5, "PDFCluster": 0, "fast_hdbscan": 15}
+                    growth = {
+                        "hdbscan-rs": 1.5,
+                        "PDFCluster": 0,
+                        "fast_hdbscan": 15,
+                        "EVoC": 0,
+                        "FlowSOM": 0,
+                    }
                     if row["seconds"] * growth.get(row["method"], 50) > args.patience:
                         del active[row["method"]]
     table = pd.DataFrame(runs)

@@ -13,6 +13,8 @@ METHODS = {
     "fast_hdbscan": "fast_hdbscan",
     "hdbscan": "hdbscan",
     "scikit-learn": "sklearn.cluster",
+    "EVoC": "evoc",
+    "FlowSOM": "flowsom.models",
 }
 
 
@@ -20,6 +22,10 @@ def fit(method: str, X: np.ndarray) -> tuple[float, np.ndarray]:
     module = import_module(METHODS[method])
     if method == "PDFCluster":
         model = module.PDFCluster()
+    elif method == "EVoC":
+        model = module.EVoC()
+    elif method == "FlowSOM":
+        model = module.FlowSOMEstimator(n_clusters=12, seed=0)  # as many as `cytometry` has
     else:
         extra = {"copy": True, "n_jobs": -1} if method == "scikit-learn" else {}
         model = module.HDBSCAN(min_samples=10, min_cluster_size=max(15, len(X) // 1000), **extra)

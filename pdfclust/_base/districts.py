@@ -111,7 +111,8 @@ def _route(centres: _Runs, offsets: Floats, visits: Ints, floors: Floats) -> Non
         _scan(packed, query, first, stop, scanned)
         to_own = 0.0
         for visit in range(visits.shape[1]):
-            district = visits[row, visit] = _least(scanned, first, stop, mask) & mask
+            # An overflow must not pick the padding, which is no district.
+            district = visits[row, visit] = point[_least(scanned, first, stop, mask) & mask]
             to_centre = math.sqrt(scanned[district])
             to_own = to_own if visit else to_centre
             # Its points lie beyond the plane that is midway between the two centres.

@@ -1,0 +1,68 @@
+"""How a fit grows with the clusters and the categories, and the time to label one row."""
+
+from collections.abc import Callable
+from functools import partial
+from timeit import repeat
+
+import hdbscan
+import numpy as np
+import pandas as pd
+from scoring import score, show
+from simulated import Labelled, blobs
+
+from pdfclust import PDFCluster
+
+
+def small_clusters(rng: np.random.Generator, n_clusters: int) -> Labelled:
+    cluster = np.arange(n_clusters).repeat(20)
+    return rng.normal(rng.normal(0, 4, (n_clusters, 20))[cluster]), cluster + 1
+
+
+def categories(rng: np.random.Generator, n_columns: int) -> Labelled:
+    """3000 rows of four classes, each with a favourite among the five levels of every column."""
+    group = rng.integers(4, size=3000)
+    favourite = rng.integers(5, size=(4, n_columns))[group]
+    codes = np.where(
+        rng.random(favourite.shape) < 0.4, favourite, rng.integers(5, size=favourite.shape)
+    )
+    return pd.DataFrame(codes).astype("category"), group + 1
+
+
+def seconds(call: Callable[[], object], number: int = 1) -> float:
+    return min(repeat(call, number=number, repeat=3)) / number
+
+
+def growth() -> pd.DataFrame:
+    rows = {}
+    for name, make, size in [
+        ("clusters of 20 rows in 20 columns", small_clusters, 100),
+        ("categorical columns", categories, 30),
+    ]:
+        times, model = [], PDFCluster()
+        for count in (size, 10 * size):
+            X, truth = make(np.random.default_rng(count), count)
+            times.append(seconds(partial(model.fit, X)))
+        row = *times, times[1] / times[0], score(truth, model.labels_)
+        rows[f"{size}, then {10 * size} {name}"] = row
+    columns = ["seconds", "then", "ratio", "ARI of the larger"]
+    return pd.DataFrame(rows, columns).T.rename_axis("table")
+
+
+def one_row() -> pd.DataFrame:
+    rows = {}
+    for d in (2, 5, 30):
+        X, _ = blobs(np.random.default_rng(d), 10_000, d)
+        frame, row = pd.DataFrame(X).add_prefix("x"), X[:1] + 0.1
+        peer = hdbscan.HDBSCAN(min_cluster_size=20, min_samples=10, prediction_data=True).fit(X)
+        calls = {
+            "predict": partial(PDFCluster().fit(X).predict, row),
+            "predict, DataFrame": partial(PDFCluster().fit(frame).predict, frame[:1] + 0.1),
+            "hdbscan's approximate_predict": partial(hdbscan.approximate_predict, peer, row),
+        }
+        rows[d] = {f"{name} (ms)": 1e3 * seconds(call, 200) for name, call in calls.items()}
+    return pd.DataFrame(rows).T.rename_axis("columns")
+
+
+if __name__ == "__main__":
+    show(growth())
+    show(one_row())
