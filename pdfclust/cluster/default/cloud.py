@@ -99,15 +99,18 @@ def make_clouds(sample: Sample, standard: Standard, tuning: Tuning) -> list[Clou
     Shaping sees one column at a time. There a large cluster at one end of many small ones passes
     for skew, and a grid's gaps show by chance in some columns and not in others.
     """
-    shaped = _make_cloud(sample, standard, tuning, is_shaped=True)
+    shaped = _make_cloud(sample, standard, tuning, None)
     if shaped.distortion < _HARMLESS_DISTORTION:
         return [shaped]
-    return [shaped, _make_cloud(sample, standard, tuning, is_shaped=False)]
+    return [shaped, _make_cloud(sample, standard, tuning, shaped)]
 
 
-def _make_cloud(sample: Sample, standard: Standard, tuning: Tuning, is_shaped: bool) -> Cloud:
-    """Bend the numbers, score the categories, scale both, and reduce them if they are many."""
-    if not is_shaped:
+def _make_cloud(sample: Sample, standard: Standard, tuning: Tuning, shaped: Cloud | None) -> Cloud:
+    """Bend the numbers, score the categories, scale both, and reduce them if they are many.
+
+    Given the `shaped` cloud, make the plain one, which has the same scores.
+    """
+    if shaped is not None:
         tuning = tuning._replace(skew_onset=np.inf)
     rng = np.random.default_rng(0)  # goes by position in the sample, whose order is set by value
     values, is_free = sample.values, standard.shape < 0
@@ -118,8 +121,11 @@ def _make_cloud(sample: Sample, standard: Standard, tuning: Tuning, is_shaped: b
 
     score_noise = np.empty(0)
     if len(space.categorical):
-        space, largest_move = score_categories(space, standard, sample, jittered, rng)
-        score_noise = tuning.level_noise * largest_move
+        if shaped is None:
+            space, largest_move = score_categories(space, standard, sample, jittered, rng)
+            score_noise = tuning.level_noise * largest_move
+        else:
+            space, score_noise = space._replace(scores=shaped.space.scores), shaped.score_noise
         scores = space.features(values)[:, len(is_free) :][:, : len(score_noise)]
         features = np.c_[numbers, scores]
         jittered = np.c_[jittered, rng.normal(scores, score_noise)]
@@ -133,7 +139,7 @@ def _make_cloud(sample: Sample, standard: Standard, tuning: Tuning, is_shaped: b
             jittered[:, : len(is_free)] = jitter.applied(numbers, rng)
 
     ranges, occupied = measure_ranges(jittered, count_tails(features, tuning), standard.shape)
-    if is_shaped:
+    if shaped is None:
         ranges = ranges * occupied
     space = space._replace(axes=_leading_axes(jittered, ranges))
     cloud = Cloud(

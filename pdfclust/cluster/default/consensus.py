@@ -5,10 +5,13 @@ is a distance, and average linkage on it gives the hierarchy. The leaves start a
 survey's fragments; each point then moves to the leaf that all the surveys put nearest to it.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from ..._base.arrays import Floats, Ints
+from ..._base.compiled import plain
 from .fragments import renumber
 from .hierarchy import NO_SPLIT, Hierarchy, quantised
 from .survey import Survey
@@ -29,7 +32,7 @@ def find_consensus(surveys: list[Survey], vertex: Ints) -> tuple[Ints, Hierarchy
     distance = np.zeros((n_leaves, n_leaves))
     for fragment, apart in views:
         makeup = _makeup(leaf[vertex], fragment, len(apart))
-        distance += makeup @ apart @ makeup.T / len(views)
+        distance += makeup @ (makeup @ apart).T / len(views)
     children, margin = Hierarchy.of_distances(distance)
     # Points that change sides between surveys are far from both, yet are a cluster in no survey.
     margin = np.minimum(margin, _median_by_rank(surveys, len(margin)))
@@ -56,7 +59,7 @@ def _nearest_leaves(
     to_leaf = np.zeros((len(example), leaf.max() + 1))
     for fragment, apart in views:
         makeup = _makeup(leaf[vertex], fragment, len(apart))
-        to_leaf += quantised(apart @ makeup.T)[fragment[example]]
+        to_leaf += quantised(plain((makeup @ apart).T))[fragment[example]]
     own = np.empty(len(leaf), np.int64)  # each vertex's row of `to_leaf`
     own[vertex] = kind
     if len(leaf) < len(vertex):
@@ -68,11 +71,12 @@ def _nearest_leaves(
     return to_leaf.argmin(axis=1)[own]
 
 
-def _makeup(leaf: Ints, fragment: Ints, n_fragments: int) -> Floats:
-    """The share of each leaf's points that lies in each fragment."""
-    n_cells = (leaf.max() + 1) * n_fragments
-    counts = np.bincount(leaf * n_fragments + fragment, minlength=n_cells).reshape(-1, n_fragments)
-    return counts / counts.sum(axis=1, keepdims=True)
+def _makeup(leaf: Ints, fragment: Ints, n_fragments: int) -> Any:
+    """The share of each leaf's points that lies in each fragment, as a sparse matrix."""
+    sizes = np.bincount(leaf)
+    counts = sparse.csr_array((np.ones(len(leaf)), (leaf, fragment)), (len(sizes), n_fragments))
+    counts.data /= sizes.repeat(np.diff(counts.indptr))
+    return counts
 
 
 def _commonest(vertex: Ints, fragment: Ints) -> Ints:
