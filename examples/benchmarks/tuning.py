@@ -54,7 +54,7 @@ RULES_OFF = {
     "Ranges without their tails": retuned(tail_share=0),
     "Ranges without empty stretches": replaced("scales._GAP", 1e100),
     "Jittering ties": replaced("jitter.find_cells", lambda given, _: ties.find_cells(given[:, :0])),
-    "Widening lone values": replaced("lone_values._MOST_COLUMNS", 0),
+    "Widening lone values": replaced("lone_values.WIDE_COLUMNS", 0),
     "Leaving stray ties": retuned(inner_spike_share=0),
     "One jitter for twin columns": retuned(twin_levels=10**9),
     "Uneven steps make atoms": retuned(uneven_step=np.inf),

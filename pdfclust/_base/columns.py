@@ -87,10 +87,14 @@ def describe_columns(
     is_frame = isinstance(table, pd.DataFrame)
     labels = list(table.columns) if is_frame else [f"x{j}" for j in range(table.shape[1])]  # type: ignore[union-attr]
     declared = _declared_kinds(discrete_features, labels)
+    # Taking out each column is slow in a wide frame, and one of floats needs no look.
+    are_floats = [True] * len(labels)
+    if isinstance(table, pd.DataFrame):
+        are_floats = [isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in table.dtypes]
     columns = []
     for position, label in enumerate(labels):
         name, wanted = str(label), declared.get(position, "from_dtype")
-        if wanted == "continuous" or (wanted == "from_dtype" and not is_frame):
+        if wanted == "continuous" or (wanted == "from_dtype" and are_floats[position]):
             column = Column(name)
         else:
             column = _describe(name, _column(table, position), wanted)

@@ -5,6 +5,8 @@ where the bottom is. With many it is ragged, and the line between the two cluste
 A point that changes cluster joins a fragment that it links to, so the hierarchy stays as it is.
 """
 
+import math
+
 import numpy as np
 
 from ..._base.arrays import Floats, Ints
@@ -142,8 +144,9 @@ def _line_odds(place: Floats, n_first: int) -> Floats:
     """The log odds of the second group at each place, if both are normal on the line."""
 
     def log_count(side: Floats) -> Floats:
-        spread = side.std() + 1e-12
-        return np.log(len(side) / spread) - ((place - side.mean()) / spread) ** 2 / 2
+        offset = side - (mean := side.sum() / len(side))
+        spread = math.sqrt(offset @ offset / len(side)) + 1e-12
+        return math.log(len(side) / spread) - (place - mean) ** 2 / (2 * spread**2)
 
     return log_count(place[n_first:]) - log_count(place[:n_first])
 

@@ -12,11 +12,9 @@ import numpy as np
 from ..._base.arrays import Bools, Floats, Ints
 from ..._base.moments import quantiles
 from .constants import Guard
-from .ties import Cells, rounding_gaps
+from .ties import WIDE_COLUMNS, Cells, rounding_gaps
 
 _FEWEST_IN_SPIKE = 5
-# Beyond this many columns, one of them cannot sway the leading components.
-_MOST_COLUMNS = 200
 # The body lies between this quantile and its mirror.
 _EDGE = 0.1
 
@@ -34,7 +32,7 @@ def widen_lone_values(
     cells: Cells, features: Floats, columns: Ints, mass: Floats, rng: np.random.Generator
 ) -> Cells:
     """The cells, widened for the lone values in these columns of the features."""
-    if features.shape[1] > _MOST_COLUMNS:
+    if features.shape[1] > WIDE_COLUMNS:
         return cells
     explained = None
     for column in columns[_has_spikes(features[:, columns])]:

@@ -13,6 +13,10 @@ from .constants import Guard
 _MOST_ATOM_COPIES = 40
 # In more columns than this, a few thousand points are no more even than random ones.
 _EVEN_COLUMNS = 8
+#: Beyond this many columns, one of them cannot sway the leading components.
+WIDE_COLUMNS = 200
+# There, jitter on a column of more steps than this, such as a pixel, would only cost time.
+_FINE_STEPS = 30
 
 
 class Cells(NamedTuple):
@@ -63,7 +67,9 @@ def find_cells(numbers: Floats, is_alone: bool = False) -> Cells:
     `is_alone` says that the table has this one column and no other.
     """
     steps = np.diff(np.sort(numbers.T, axis=1), axis=1)
-    tied = np.flatnonzero((steps == 0).any(axis=1) & steps.any(axis=1))
+    n_steps = np.count_nonzero(steps, axis=1)
+    is_fine = (n_steps > _FINE_STEPS) & (len(steps) > WIDE_COLUMNS)
+    tied = np.flatnonzero((n_steps > 0) & (n_steps < steps.shape[1]) & ~is_fine)
     columns: list[int] = []
     starts, widths, twins, is_reversed = [], [], [], []
     earlier: dict[bytes, tuple[int, bool]] = {}
