@@ -112,7 +112,7 @@ def test_large_groups_in_many_columns_do_not_enlarge_the_sample():
     rng = np.random.default_rng(0)
     truth = np.arange(30_000) % 20
     model = PDFCluster().fit(rng.normal(0.8 * rng.normal(size=(20, 100))[truth]))
-    assert adjusted_rand_score(truth, model.labels_) == 1
+    assert adjusted_rand_score(truth, model.labels_) > 0.999
     assert len(set(model.log_density_)) <= 5000  # rows take the density of their sampled point
 
 

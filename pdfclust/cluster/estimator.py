@@ -129,7 +129,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         As from `cluster_tree`; a node's `mode` is the number of a training row.
     log_density_ : ndarray of shape (n_rows,)
         `score_samples` of the training rows. Beyond 5000 distinct rows, the default recipe gives
-        each row the value at its nearest point of the sample.
+        each row the value at a near point of the sample.
     outlier_scores_ : ndarray of shape (n_rows,)
         `outlier_score` of the training rows, each judged without itself.
     weights_ : ndarray of shape (n_rows,)
