@@ -99,7 +99,5 @@ def _draw(bells: Bells, bell: Ints) -> Floats:
     axis, (top, below, above) = bells.skew_axis[bell], bells.sides[bell].T
     along = (rounded * axis).sum(axis=1)
     width = np.where(rng.random(len(bell)) * (below + above) < below, -below, above)
-    if bells.axis_freedom < np.inf:
-        width /= np.sqrt(rng.chisquare(bells.axis_freedom, len(bell)) / bells.axis_freedom)
     rounded += axis * (top + width * np.abs(along) - along)[:, None]
     return bells.mean[bell] + np.einsum("iab,ib->ia", np.linalg.inv(bells.rounding)[bell], rounded)

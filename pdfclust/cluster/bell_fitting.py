@@ -27,8 +27,6 @@ _SYMMETRIC_STEPS, _MOST_STEPS = 2, 12
 _SETTLED = 0.1
 _MOMENTUM = 0.7
 _FREEDOMS = np.array([2, 3, 4, 6, 9, 15, 30, 100, 1000.0])
-# One axis gets a tail of its own if that has this many degrees of freedom or fewer.
-_HEAVY_TAIL = 9
 # Points on which the degrees of freedom are chosen.
 _PROBED_POINTS = 1000
 # Smaller shares of a point are left out of EM.
@@ -224,34 +222,10 @@ def _shrunk(scatter: Floats, size: Floats, floor: float) -> Floats:
 
 
 def _with_skew(bells: Bells, points: Floats, entries: _Entries) -> Bells:
-    """Give each bell two sides and a tail of its own, along one direction towards its rivals."""
-    bell, n_axes = entries.bell, points.shape[1]
+    """Give each bell two unequal sides, along the direction towards its rivals that gains most."""
+    bell, n_bells = entries.bell, len(bells.mean)
     weight = entries.given * entries.damping
-    axis, along = _most_skewed_axes(
-        bells, points, entries, weight / np.bincount(bell, weight)[bell]
-    )
-    size = np.bincount(bell, entries.given)
-    sides = _sides(along, bell, weight, size, n_axes)
-
-    # Where the columns' tails are independent, the distance from the top hides this one's.
-    top, below, above = sides[bell].T
-    squares = entries.damping * ((along - top) / np.where(along < top, below, above)) ** 2
-    some = slice(None, None, len(bell) // (2 * _PROBED_POINTS) + 1)
-    freedom, scale = _best_tails(squares[some], entries.given[some], 1)
-    if freedom <= _HEAVY_TAIL and n_axes > 2:
-        sides = _sides(along, bell, weight / (freedom + squares / scale), size, n_axes)
-    else:
-        freedom = np.inf
-    sides[~axis.any(axis=1)] = bells.sides[~axis.any(axis=1)]
-    log_height = bells.log_height - np.log(sides[:, 1:].mean(axis=1))
-    return bells._replace(log_height=log_height, skew_axis=axis, sides=sides, axis_freedom=freedom)
-
-
-def _most_skewed_axes(
-    bells: Bells, points: Floats, entries: _Entries, weight: Floats
-) -> tuple[Floats, Floats]:
-    """Each bell's axis, zeros if it has no rival, and each entry's place on it."""
-    bell = entries.bell
+    weight /= np.bincount(bell, weight)[bell]
     rivals = bells.rivals[:, 1 : _SKEW_RIVALS + 1]
     towards = (bells.mean[rivals] - bells.mean[:, None]) * (rivals >= 0)[:, :, None]
     _, lengths, basis = np.linalg.svd(towards @ bells.rounding.mT, full_matrices=False)
@@ -259,26 +233,30 @@ def _most_skewed_axes(
     places = np.empty((len(bell), basis.shape[1]))
     _project(points, entries.point, bell, bells.mean, plain(basis @ bells.rounding), places)
     # Beyond this lies the tail, which the degrees of freedom describe.
-    near = places.clip(-_SKEW_REACH, _SKEW_REACH)
-    along = np.sqrt(np.einsum("ij,ij->i", near, near))
+    places = places.clip(-_SKEW_REACH, _SKEW_REACH)
+
+    along = np.sqrt(np.einsum("ij,ij->i", places, places))
     for _ in range(2):  # power iteration on the third moment
-        axis = _sum_by(bell, near * (weight * along**2)[:, None])
+        axis = _sum_by(bell, places * (weight * along**2)[:, None])
         axis /= np.linalg.norm(axis, axis=1, keepdims=True).clip(1e-300)
-        along = np.einsum("ij,ij->i", near, axis[bell]).clip(-_SKEW_REACH, _SKEW_REACH)
-    return np.einsum("bs,bsa->ba", axis, basis), np.einsum("ij,ij->i", places, axis[bell])
+        along = np.einsum("ij,ij->i", places, axis[bell]).clip(-_SKEW_REACH, _SKEW_REACH)
+    cell = np.rint((along + _SKEW_REACH) / np.diff(_SKEW_PLACES)[0]).astype(np.int64)
+    n_cells = len(_SKEW_PLACES)
+    shares = np.bincount(bell * n_cells + cell, weight, n_bells * n_cells).reshape(n_bells, -1)
+    sides, deviation = _fit_sides(shares)
 
-
-def _sides(along: Floats, bell: Ints, weight: Floats, size: Floats, n_axes: int) -> Floats:
-    """Each bell's top and two widths on its axis. They are equal unless it is plainly skewed."""
-    n_bells, n_cells = len(size), len(_SKEW_PLACES)
-    cell = np.rint((along + _SKEW_REACH) / np.diff(_SKEW_PLACES)[0]).clip(0, n_cells - 1)
-    sums = np.bincount(bell * n_cells + cell.astype(np.int64), weight, n_bells * n_cells)
-    histograms = sums.reshape(n_bells, n_cells)
-    sides, deviation = _fit_sides(histograms / histograms.sum(axis=1, keepdims=True))
+    size = np.bincount(bell, entries.given)
     is_skewed = size * np.log(deviation / sides[:, 1:].mean(axis=1)) > _SKEW_GAIN
     # The width that decides the border is known well, and need not be shrunk as the others are.
-    width = np.sqrt((size * deviation**2 + n_axes) / (size + n_axes))
-    return np.where(is_skewed[:, None], sides, np.c_[np.zeros(n_bells), width, width])
+    width = np.sqrt((size * deviation**2 + points.shape[1]) / (size + points.shape[1]))
+    sides = np.where(is_skewed[:, None], sides, np.c_[np.zeros(n_bells), width, width])
+    has_axis = (rivals[:, 0] >= 0) & axis.any(axis=1)
+    sides[~has_axis] = bells.sides[~has_axis]
+    return bells._replace(
+        log_height=bells.log_height - np.log(sides[:, 1:].mean(axis=1)),
+        skew_axis=np.einsum("bs,bsa->ba", axis, basis) * has_axis[:, None],
+        sides=sides,
+    )
 
 
 def _fit_sides(shares: Floats) -> tuple[Floats, Floats]:

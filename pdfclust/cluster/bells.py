@@ -24,7 +24,6 @@ class Bells(NamedTuple):
     skew_axis: Floats  # (bells, axes) of length 1, after rounding; or zeros
     sides: Floats  # (bells, 3) on that axis: the top, and the widths below and above it
     freedom: float  # the degrees of freedom, common to all
-    axis_freedom: float = np.inf  # of a further heavy tail on that axis alone
 
     @classmethod
     def none(cls, n_points: int, n_axes: int) -> Bells:
@@ -47,7 +46,7 @@ class Bells(NamedTuple):
     def squares(self, places: Floats, bell: Ints) -> Floats:
         """Each place's squared distance from the top of each bell in its row; infinite for -1."""
         squares = np.full(bell.shape, np.inf)
-        shapes = self.mean, self.rounding, self.skew_axis, self.sides, float(self.axis_freedom)
+        shapes = self.mean, self.rounding, self.skew_axis, self.sides
         _measure(*shapes, plain(places), plain(bell, np.int64), squares)
         return squares
 
@@ -83,7 +82,6 @@ class Bells(NamedTuple):
         steepest = np.linalg.matrix_norm(self.rounding, ord=2) / self.sides[:, 1:].min(axis=1).clip(
             max=1
         )
-        steepest *= math.sqrt(1 + 1 / self.axis_freedom)
         steepest *= (self.freedom + points.shape[1]) / (2 * math.sqrt(self.freedom))
         lead = log_density[:, :1] - log_density[:, 1:]
         return (lead / (steepest[rivals[:, :1]] + steepest[rivals[:, 1:]])).min(
@@ -105,7 +103,6 @@ def _measure(
     rounding: Floats,
     skew_axis: Floats,
     sides: Floats,
-    axis_freedom: float,
     places: Floats,
     bell: Ints,
     squares: Floats,
@@ -128,7 +125,4 @@ def _measure(
                 along += rounded * skew_axis[own, axis]
             from_top = along - sides[own, 0]
             from_top /= sides[own, 1] if from_top < 0 else sides[own, 2]
-            on_axis = from_top * from_top
-            if axis_freedom < np.inf:
-                on_axis = (axis_freedom + 1) * math.log1p(on_axis / axis_freedom)
-            squares[place, slot] = min(abs(total - along * along) + on_axis, 1e300)
+            squares[place, slot] = min(abs(total - along * along) + from_top * from_top, 1e300)

@@ -84,7 +84,7 @@ def check_bells(bells: Bells) -> None:
     own = np.arange(len(bells.mean))
     require(np.array_equal(np.unique(bells.of_point), own), "a bell has no point")
     require(bells.rivals.size and (bells.rivals[:, 0] == own).all(), "a bell is not its own rival")
-    require((bells.sides[:, 1:] > 0).all() and bells.axis_freedom > 0, "a bell has no width")
+    require((bells.sides[:, 1:] > 0).all(), "a bell has no width")
 
 
 def check_units(units: Units, columns: tuple[Column, ...]) -> None:

@@ -88,7 +88,6 @@ def _bell_fields(folder: str, home: str) -> dict[str, Field]:
         f"{folder}/skew_axis": Field(f"{home}.skew_axis", "finite", f"{folder} axes"),
         f"{folder}/sides": Field(f"{home}.sides", "finite", f"{folder} top_and_sides"),
         f"{folder}/freedom": Field(f"{home}.freedom", "positive"),
-        f"{folder}/axis_freedom": Field(f"{home}.axis_freedom", "extended"),
     }
 
 
