@@ -1,5 +1,8 @@
 """`predict_proba` against true posteriors, and `score_samples` against sums and integrals."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -155,3 +158,12 @@ def test_the_density_of_a_place_is_per_square_kilometre():
     grid = np.mgrid[10:70:0.5, -30:50:0.5].reshape(2, -1).T
     area = (0.5 * 111.195) ** 2 * np.cos(np.radians(grid[:, 0]))
     assert np.exp(model.score_samples(grid)) @ area == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", [3, 5])
+def test_a_large_groups_heavy_tail_does_not_swallow_a_small_neighbour(seed):
+    simulated = runpy.run_path(Path(__file__).parents[1] / "examples/benchmarks/simulated.py")
+    X, truth = simulated["skewed"](np.random.default_rng(seed), 100_000, 5)
+    shares = pd.crosstab(truth, PDFCluster().fit_predict(X), normalize="index")
+    assert shares.idxmax(axis=1).is_unique
+    assert shares.max(axis=1).min() > 0.9
