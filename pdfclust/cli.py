@@ -111,7 +111,7 @@ def _table_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 _output_option = click.option(
-    "-o", "--output", required=True, type=_FILE, help="The CSV or TSV file to write."
+    "-o", "--output", required=True, type=_FILE, help="The CSV, TSV or Parquet file to write."
 )
 
 
@@ -168,6 +168,13 @@ def main() -> None:
     help="A column that wraps round, as in hour=24. Repeatable.",
 )
 @click.option("--weight", metavar="COLUMN", help="How many times each row counts.")
+@click.option(
+    "--describe",
+    multiple=True,
+    callback=_names,
+    metavar="A,B",
+    help="Profile these in each cluster, without clustering on them.",
+)
 @click.option("--truth", metavar="COLUMN", help="Known groups: print the ARI against them.")
 @click.option(
     "--like", type=_FILE, metavar="MODEL", help="Keep this earlier model's cluster numbers."
@@ -190,6 +197,7 @@ def cluster(
     geographic: tuple[str, ...] | None,
     periodic: dict[str, float] | None,
     weight: str | None,
+    describe: list[str],
     truth: str | None,
     like: str | None,
     save: str | None,
@@ -216,6 +224,7 @@ def cluster(
         exclude=exclude,
         types={**types, **{name: _split(levels) for name, levels in orders.items()}},
         weight=weight,
+        describe=describe,
         truth=truth,
         like=like,
         save=save,

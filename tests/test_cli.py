@@ -52,7 +52,7 @@ def test_rows_labels_and_probabilities_are_those_of_the_library(expected):
     assert_array_equal(written()["cluster"], expected.labels_)
     shares = expected.predict_proba(FRAME).max(axis=1)
     assert_allclose(written()["cluster_probability"], shares, atol=1e-6)
-    assert "Clusters: 3" in Path("r.html").read_text("utf-8")
+    assert "<h1>3 clusters" in Path("r.html").read_text("utf-8")
     assert_array_equal(load("m").predict(FRAME), expected.labels_)
     first = labelled_lines()
     run("predict", "m", "in.csv")
@@ -207,7 +207,7 @@ def test_no_output_appears_unless_all_do(monkeypatch):
     def fail(*args, **kwargs):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("pdfclust.plot.report", fail)
+    monkeypatch.setattr("pdfclust.io.tables.commands.report_on", fail)
     write("old", "out.csv")
     assert "No space" in fails("cluster", "in.csv", "--save", "m", "--report", "r.html")
 

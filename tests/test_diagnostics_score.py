@@ -67,8 +67,8 @@ def test_a_grid_search_finds_the_number_of_clusters(model):
     assert search.fit(X).best_params_ == {"n_clusters": 3}
 
 
-def test_categories_part_rows():
-    frame = pd.DataFrame({"kind": np.repeat(list("abc"), 100)})
+def test_categories_that_agree_part_rows():
+    frame = pd.DataFrame(dict.fromkeys(["kind", "make", "shop"], np.repeat(list("abc"), 100)))
     labels = np.repeat([0, 1, 2], 100)
     assert score(frame, labels) > score(frame, labels // 2)
 

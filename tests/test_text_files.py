@@ -154,9 +154,9 @@ def test_a_write_that_is_cut_short_leaves_nothing(trouble, status, message):
     script = f"""
 import os, resource, signal
 from pdfclust.cli import main
-from pdfclust.io.tables import commands
-write_rows = commands.write_rows
-commands.write_rows = lambda *given: ({trouble}, write_rows(*given))
+from pdfclust.io.tables import writers
+write_rows = writers.write_rows
+writers.write_rows = lambda *given: ({trouble}, write_rows(*given))
 main(["cluster", "in.csv", "-o", "out.csv"])
 """
     write(TEXT)

@@ -28,6 +28,7 @@ from .._base.threads import thread_count
 from ..loglinear.model import SOLVERS
 from . import allocation
 from .default.recipe import fit_default
+from .display import summary_html
 from .geometry import METRICS, fit_geometry, settle_metric
 from .landscape import Landscape
 from .outliers import fit_outliers
@@ -423,6 +424,14 @@ class PDFCluster(ClusterMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
+
+    def _html_repr(self) -> str:
+        """What a notebook shows: scikit-learn's diagram, after the summary of any fit."""
+        diagram = str(super()._html_repr())
+        if not self.__sklearn_is_fitted__():
+            return diagram
+        figures = self.labels_, self._shares(), self.strengths_, self.modes_
+        return summary_html(*figures, self.columns_, self.suggested_cuts_) + diagram
 
     def _lift(self, X: Any) -> Floats:
         values = check_query_rows(self, X)

@@ -9,6 +9,7 @@ from .._base.rows import row_blocks
 from .bells import Bells
 from .completion import Completed, Completion
 from .density import Density
+from .observations import Observations
 from .space import Space
 from .surroundings import Surroundings
 from .sweep import Forest, Merges
@@ -57,6 +58,7 @@ class Landscape(NamedTuple):
     modes: Modes
     bells: Bells  # of the automatic cut; a row goes to the nearest point under its likeliest
     completion: Completion
+    observations: Observations
 
     def place(self, values: Floats) -> Completed:
         """Place lifted rows in the space, each gap at its likeliest value."""

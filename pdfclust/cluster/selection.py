@@ -73,6 +73,19 @@ def suggest_cuts(landscape: Landscape, held: Floats, automatic: int, smallest: f
     return suggestions
 
 
+def parting_strengths(landscape: Landscape, modes: Ints) -> Floats:
+    """For each two of these modes, given by rising rank, the strength of the split between them."""
+    seeds, strength = landscape.modes.seed[modes], landscape.modes.strength[modes]
+    parting = np.zeros((len(seeds), len(seeds)))
+    before = np.zeros(len(seeds), np.int64)
+    for newest in range(1, len(seeds)):
+        after = flood(len(landscape.points), landscape.forest, seeds[: newest + 1])[0][seeds]
+        taken, left = after == newest, after == before[newest]
+        parting[np.ix_(taken, left)] = parting[np.ix_(left, taken)] = strength[newest]
+        before = after
+    return parting
+
+
 def _nested_cuts(landscape: Landscape, held: Floats, smallest: float) -> tuple[Floats, Floats]:
     """For 1, 2, ... clusters: the last mode's strength, and the share of pairs left together."""
     modes = landscape.modes

@@ -63,7 +63,7 @@ def profile(
     cluster, names = pd.factorize(check_labels(labels, len(values))[counted].clip(-1), sort=True)
     shares = weights[counted] / weights.sum()
     found = [
-        _compare_observed(values[counted, j], column, period_of.get(j), cluster, shares)
+        column_effects(values[counted, j], column, period_of.get(j), cluster, shares)
         for j, column in enumerate(columns)
     ]
     level, inside, overall, effect = map(np.concatenate, zip(*found, strict=True))
@@ -81,10 +81,10 @@ def profile(
     return table.sort_values(["cluster", "effect"], ascending=[True, False], ignore_index=True)
 
 
-def _compare_observed(
+def column_effects(
     numbers: Floats, column: Column, period: float | None, cluster: Ints, shares: Floats
 ) -> tuple[Any, ...]:
-    """`_compare` on the rows that have a value; a cluster with none has no mean or effect."""
+    """Each cluster's level, inside, overall and effect in one column, on the rows with a value."""
     n_clusters = cluster.max() + 1
     level, effect = np.full(n_clusters, None), np.zeros(n_clusters)
     inside, overall = np.full((2, n_clusters), np.nan)

@@ -2,7 +2,9 @@
 
 from .counts import cells
 from .densities import density
+from .gaps import valleys
 from .levels import mode_function, tree
+from .maps import cluster_map
 from .page import report
 from .rows import pairs
 from .silhouettes import silhouette
@@ -10,6 +12,7 @@ from .strengths import mode_strengths
 
 __all__ = [
     "cells",
+    "cluster_map",
     "density",
     "mode_function",
     "mode_strengths",
@@ -17,4 +20,5 @@ __all__ = [
     "report",
     "silhouette",
     "tree",
+    "valleys",
 ]

@@ -1,85 +1,98 @@
-"""HTML for tables, pictures and a page. All text is escaped here."""
+"""HTML from template strings. Every value that is put into one is escaped, unless it is `Html`."""
 
 import warnings
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from html import escape
+from importlib.resources import files
 from io import BytesIO
+from string.templatelib import Template
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
+from .._base.arrays import Floats
 from .style import colours
 
-# Sharp at the page's width, and about 50 kB a picture.
-_DPI = 110
-# Beyond this many zeros, a number reads better with an exponent.
-_FIXED_DIGITS = 8
+# A picture's width, which is sharp on the page and in print, and its height over that.
+_PIXELS, _ASPECT = 1000, 0.75
 
-_PAGE = """<!DOCTYPE html>
+
+class Html(str):
+    """Text that is markup already."""
+
+    __slots__ = ()
+
+
+def html(template: Template) -> Html:
+    parts = [
+        part if isinstance(part, str) else _escaped(part.value, part.format_spec)
+        for part in template
+    ]
+    return Html("".join(parts))
+
+
+def joined(parts: Iterable[Html]) -> Html:
+    return Html("\n".join(parts))
+
+
+def _escaped(value: Any, spec: str) -> str:
+    return value if isinstance(value, Html) else escape(format(value, spec))
+
+
+def page(title: str, body: Html) -> str:
+    """A whole page, with its style sheet inside it."""
+    style = Html(files(__package__).joinpath("report.css").read_text(encoding="utf-8"))
+    return str(
+        html(t"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}</title>
-<style>
-body {{ font-family: system-ui, sans-serif; max-width: 56rem; margin: 2rem auto; padding: 0 1rem;
-  color: #222; background: white; line-height: 1.4 }}
-img {{ max-width: 100% }}
-div {{ overflow: auto; max-height: 32rem }}
-table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
-th, td {{ padding: .25rem .7rem; text-align: right; border-bottom: 1px solid #ddd }}
-th {{ position: sticky; top: 0; background: white; vertical-align: bottom }}
-@media print {{ div {{ max-height: none }} }}
-</style></head><body>
+<style>{style}</style></head><body>
 <h1>{title}</h1>
-<p>{lead}</p>
-{sections}
+{body}
 </body></html>
-"""
-
-
-def page(title: str, lead: str, sections: list[tuple[str, str, str]]) -> str:
-    """A whole page; a section is a heading, a paragraph, and the HTML of a table or picture."""
-    parts = (
-        f"<h2>{escape(name)}</h2>\n<p>{escape(text)}</p>\n{body}" for name, text, body in sections
+""")
     )
-    return _PAGE.format(title=escape(title), lead=escape(lead), sections="\n".join(parts))
 
 
-def table(frame: pd.DataFrame) -> str:
-    """A table indexed by cluster, with each cluster's colour beside its number."""
-    head = "".join(f"<th>{escape(str(name))}</th>" for name in ["cluster", *frame.columns])
-    lines = [f"<tr>{head}</tr>"]
-    for (label, *cells), shade in zip(
-        frame.itertuples(name=None), colours(frame.index), strict=True
-    ):
-        key = f'<td>{int(label)}&nbsp;<span style="color: {to_hex(shade)}">&#9632;</span></td>'
-        lines.append(f"<tr>{key}{''.join(f'<td>{escape(str(cell))}</td>' for cell in cells)}</tr>")
-    return '<div tabindex="0"><table>\n' + "\n".join(lines) + "\n</table></div>"
+def colour_of(label: int) -> str:
+    return to_hex(tuple(colours([label])[0]))
 
 
-def picture(
-    draw: Callable[..., Any], description: str, *arguments: Any, height: float = 3.6, **options: Any
-) -> str:
+def swatch(label: int) -> Html:
+    return html(t'<span class="swatch" style="background: {colour_of(label)}"></span>')
+
+
+def picture(draw: Callable[..., Any], description: str, inches: float, *arguments: Any) -> Html:
     """A plot as an image that is embedded in the page."""
-    figure, png = Figure(figsize=(7.5, height), layout="constrained"), BytesIO()
-    draw(*arguments, ax=figure.subplots(), **options)
+    figure, png = Figure(figsize=(inches, _ASPECT * inches), dpi=_PIXELS / inches), BytesIO()
+    # Fixed margins, as a layout engine would draw everything twice.
+    ax = draw(*arguments, ax=figure.add_axes((0.16, 0.13, 0.82, 0.82)))
+    if not len(ax.get_yticks()):
+        ax.set_position((0.06, 0.08, 0.93, 0.9))
     with warnings.catch_warnings():
         # A letter that the font lacks is drawn as a box; the tables still show it.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(png, format="png", dpi=_DPI, metadata={"Software": None})
+        quick = {"compress_level": 3}
+        figure.savefig(
+            png, format="png", dpi="figure", metadata={"Software": None}, pil_kwargs=quick
+        )
     encoded = b64encode(png.getvalue()).decode()
-    return f'<img alt="{escape(description)}" src="data:image/png;base64,{encoded}">'
+    return html(t'<img alt="{description}" src="data:image/png;base64,{encoded}">')
 
 
-def number(value: float, spread: float) -> str:
-    """Write a value down to about a hundredth of its column's spread, whatever its offset."""
-    if spread == 0 or value == 0:
-        return f"{value:.12g}"
-    last = int(np.floor(np.log10(spread))) - 2
-    if abs(last) > _FIXED_DIGITS:
-        digits = int(np.floor(np.log10(abs(value)))) - last
-        return f"{value:.{digits}e}" if digits >= 0 else "0"
-    return f"{value:z,.{max(-last, 0)}f}"
+def stacked_bars(heights: Floats, colour: str, description: str) -> Html:
+    """Two histograms, the first in colour and the second in grey on top of it."""
+    own, total = heights[0], heights.sum(axis=0)
+    outlines = []
+    for tops, fill in ((total, "#bbb"), (own, colour)):
+        levels = np.round(100 - 100 * tops / (total.max() or 1), 1)
+        steps = "".join(f"V{level:g}h1" for level in levels)
+        outlines.append(html(t'<path fill="{fill}" d="M0 100{steps}V100z"/>'))
+    return html(
+        t'<svg role="img" aria-label="{description}" viewBox="0 0 {len(own)} 100" '
+        t'preserveAspectRatio="none">{joined(outlines)}</svg>'
+    )

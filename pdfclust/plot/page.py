@@ -1,46 +1,63 @@
-"""A self-contained HTML report of a fit."""
+"""A self-contained HTML report of a fit, for a reader who has not seen the manual."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .._base.arrays import Floats
-from .._base.columns import Column
-from .._base.moments import by_column, robust_spread
+from .._base.arrays import Ints
 from .._base.weights import check_weights
 from ..cluster.estimator import PDFCluster
-from ..density.kde import KDE
-from ..diagnostics import density_silhouette, profile, summary
-from ..diagnostics.labelling import check_fitted_rows, column_kinds
-from . import markup
-from .densities import density
-from .levels import mode_function, tree
-from .panels import USUAL_COLUMNS
-from .rows import pairs
-from .silhouettes import silhouette
-from .strengths import mode_strengths
+from ..diagnostics import phrases
+from ..diagnostics.borders import Border, find_borders
+from ..diagnostics.described import part_described
+from ..diagnostics.doubts import DOUBTFUL, FIRM, N_REFITS, Trust, judge_clusters
+from ..diagnostics.labelling import check_fitted_rows
+from ..diagnostics.portraits import Outcome, Portrait, draw_portraits
+from ..diagnostics.traits import Figure
+from . import briefing, markup
+from .maps import FEW_CLUSTERS, draw_map
+from .markup import Html, html, joined
 
-# Enough to characterise a cluster, and short even on a wide table.
-_COLUMNS_PER_CLUSTER = 3
-# Columns in the table of modes: more are too many to scroll through.
-_MODE_COLUMNS = 30
-# Inches, for pictures that are about square.
-_TALL = 6.0
+# What fits on a line of the first table.
+_TRAITS_IN_OVERVIEW, _OUTCOMES_IN_OVERVIEW = 3, 2
 
 
-def report(model: PDFCluster, X: Any, *, sample_weight: Any = None) -> str:
+class Context(NamedTuple):
+    """What a report needs beyond the model and its rows."""
+
+    trusts: list[Trust]
+    numbers: Ints  # under which the clusters are shown
+    described: pd.DataFrame | None
+    notes: Sequence[str]  # on rows and columns that were left out before the fit
+    row_names: pd.Index
+    row_naming: str  # says what those names are
+
+
+class _Cluster(NamedTuple):
+    label: int
+    number: int
+    portrait: Portrait
+    trust: Trust
+
+
+def report(model: PDFCluster, X: Any, *, describe: Any = None, sample_weight: Any = None) -> str:
     """Describe a fit in one HTML page that needs no other file.
 
-    It holds the summary, the profile, and plots of the rows, the tree, the mode function, the
-    strengths, the silhouette and the marginal densities. Nothing is refitted.
+    It says how many clusters there are, how large and how sure, what marks each, which other cuts
+    are supported, and what was left out. Then come a map, and each cluster's figures, typical rows
+    and valley. Stability takes five refits on halves of the rows; the model is not changed.
 
     Parameters
     ----------
     model : PDFCluster
         Fitted.
-    X : array-like or DataFrame of shape (n_rows, n_columns)
+    X : array-like, DataFrame or sparse matrix of shape (n_rows, n_columns)
         The training rows.
+    describe : DataFrame, Series, dict or names, optional
+        Other columns of the same rows to profile, such as an outcome. If they are given by name,
+        `X` is a DataFrame that holds them beside the model's columns.
     sample_weight : array-like of shape (n_rows,), optional
         The weights given to `fit`.
 
@@ -52,126 +69,226 @@ def report(model: PDFCluster, X: Any, *, sample_weight: Any = None) -> str:
     Examples
     --------
     >>> X = np.random.default_rng(0).normal(size=(300, 2))
-    >>> report(PDFCluster().fit(X), X)[:15]
-    '<!DOCTYPE html>'
+    >>> X[200:, 0] += 12
+    >>> page = report(PDFCluster().fit(X), X, describe={"churn": np.arange(300) >= 220})
+    >>> "<h1>2 clusters in 300 rows</h1>" in page
+    True
     """
-    values, known = check_fitted_rows(model, X), model.columns_
-    weights, labels = check_weights(sample_weight, len(model.labels_)), model.labels_
-    reading: dict[str, Any] = {
-        "sample_weight": weights,
-        "discrete_features": column_kinds(known),
-        "geographic": model.geographic,
-        "periodic": model.periodic,
+    X, described, unused = part_described(model, X, describe)
+    n_rows = check_fitted_rows(model, X).shape[0]
+    is_indexed = isinstance(X, pd.DataFrame)
+    context = Context(
+        trusts=judge_clusters(model, X, sample_weight),
+        numbers=np.arange(model.n_clusters_),
+        described=described,
+        notes=[f"Columns left out: {phrases.listed(unused)}."] if unused else [],
+        row_names=X.index if is_indexed else pd.RangeIndex(n_rows),
+        row_naming="by the table's index" if is_indexed else "by position, counting from 0",
+    )
+    return write_report(model, X, sample_weight, context)
+
+
+def write_report(model: PDFCluster, X: Any, sample_weight: Any, context: Context) -> str:
+    """The page for the training rows `X`."""
+    values = check_fitted_rows(model, X)
+    weights = check_weights(sample_weight, values.shape[0])
+    portraits = draw_portraits(model, values, weights, context.described)
+    known = zip(context.numbers.tolist(), portraits, context.trusts, strict=True)
+    clusters = [_Cluster(label, *own) for label, own in enumerate(known)]
+    borders = find_borders(model)
+    unit = "rows" if (weights[weights > 0] == 1).all() else "weight"
+
+    notes = [*context.notes, *briefing.coverage(model, values, weights)]
+    columns = phrases.counted(values.shape[1], "column")
+    facts = {
+        "How sure": briefing.sureness(context.trusts, context.numbers),
+        "Other cuts": briefing.other_cuts(model, context.numbers),
+        "The data": " ".join(
+            [f"{columns} went into the fit.", *(notes or ["Nothing was left out."])]
+        ),
     }
-    effects, firmness = profile(X, labels, **reading), density_silhouette(X, labels, **reading)
-    spread = by_column(robust_spread, values[weights > 0], weights[weights > 0])
-    telling = _most_telling(effects, known, spread)
-    shown = sorted(telling[:USUAL_COLUMNS])
-    figures = summary(model, sample_weight)
-    sections = [
-        (
-            "Clusters",
-            "A core is the part of a cluster above the level at which it touches another. "
-            "The automatic cut keeps the modes of strength 1 or more.",
-            markup.table(_sizes(figures)),
-        ),
-        (
-            "Modes",
-            "The densest row of each cluster"
-            + (", in the most telling columns." if len(known) > _MODE_COLUMNS else "."),
-            markup.table(_modes(figures, known, spread, sorted(telling[:_MODE_COLUMNS]))),
-        ),
-        (
-            "What sets each cluster apart",
-            "Means, or shares of a level. An effect of 1 is no overlap with the other rows.",
-            markup.table(_effects(effects, known, spread)),
-        ),
-        (
-            "Rows",
-            "In the columns that best tell the clusters apart. A large table is sampled.",
-            markup.picture(pairs, "The rows by cluster", model, X, columns=shown, height=_TALL),
-        ),
-        (
-            "Cluster tree",
-            "Clusters join at the density of the valley between them.",
-            markup.picture(tree, "The cluster tree", model),
-        ),
-        (
-            "Mode function",
-            "How many clusters stand apart among the densest rows.",
-            markup.picture(mode_function, "The mode function", model),
-        ),
-        (
-            "Strength of the modes",
-            "A wide gap at the cut makes the number of clusters clear.",
-            markup.picture(mode_strengths, "Strengths of the modes, by rank", model),
-        ),
-        (
-            "Silhouette",
-            "How firmly each row belongs. Below 0, another cluster is likelier.",
-            markup.picture(silhouette, "The silhouette", firmness, labels, sample_weight=weights),
-        ),
-    ]
-    numeric = [j for j in telling if spread[j] > 0 and known[j].kind in ("continuous", "integer")]
-    smooth = sorted(numeric[:USUAL_COLUMNS])
-    frame = pd.DataFrame(values[:, smooth], columns=[known[j].name for j in smooth]).dropna()
-    if smooth and np.count_nonzero(weights[frame.index]) > 1:
-        kde = KDE(n_jobs=model.n_jobs).fit(frame, sample_weight=weights[frame.index])
-        text = "From a plain kernel estimate, which can blur clusters that the fit tells apart."
-        if len(frame) < len(values):
-            text += f" It uses the {len(frame):,} rows that have all these columns."
-        image = markup.picture(density, "Marginal densities", kde, height=_TALL)
-        sections.append(("Marginal densities", text, image))
-    lead = f"Rows: {len(values):,}. Columns: {len(known):,}. Clusters: {model.n_clusters_:,}."
-    if n_gapped := np.isnan(values).any(axis=1).sum():
-        lead += f" Rows with missing values: {n_gapped:,}."
-    if (labels < 0).any():
-        lead += f" Background: {weights[labels < 0].sum() / weights.sum():.1%}."
-    return markup.page("Cluster report", lead, sections)
+    if len(clusters) == 1:
+        title = f"No separate clusters in {phrases.counted(len(weights), 'row')}"
+        middle = _one_group(model, clusters[0], borders, facts, context)
+    else:
+        title = f"{len(clusters):,} clusters in {phrases.counted(len(weights), 'row')}"
+        middle = html(t"{_facts(facts)}{_overview(clusters, unit)}")
+    parts = [middle, _map(model, values, context.numbers)]
+    if len(clusters) > 1:
+        faintest = _faintest_borders(borders)
+        cards = (_card(each, faintest.get(each.label), unit, context) for each in clusters)
+        parts.append(html(t'<h2>Each cluster</h2><div class="cards">{joined(cards)}</div>'))
+    parts.append(_glossary(len(clusters), context))
+    return markup.page(title, joined(parts))
 
 
-def _most_telling(effects: pd.DataFrame, known: tuple[Column, ...], spread: Floats) -> list[int]:
-    """Column positions by falling mean effect; constant ones only if there are no others."""
-    means = effects.groupby("column")["effect"].mean().reindex([column.name for column in known])
-    order = np.argsort(-means.to_numpy(), kind="stable").tolist()
-    return [j for j in order if spread[j] > 0] or order
+def _facts(facts: dict[str, str]) -> Html:
+    lines = (html(t"<dt>{name}</dt><dd>{text}</dd>") for name, text in facts.items())
+    return html(t"<dl>{joined(lines)}</dl>")
 
 
-def _sizes(figures: pd.DataFrame) -> pd.DataFrame:
-    def total(size: float) -> str:
-        return f"{size:,.0f}" if size >= 100 else f"{size:.3g}"
-
-    return pd.DataFrame(
-        {
-            "size": figures["size"].map(total),
-            "share": figures["share"].map(lambda share: f"{100 * share:.3g}%"),
-            "core size": figures["core_size"].map(total),
-            "strength": figures["strength"].map("{:.2f}".format),
-        }
+def _overview(clusters: list[_Cluster], unit: str) -> Html:
+    described = list(clusters[0].portrait.outcomes)[:_OUTCOMES_IN_OVERVIEW]
+    names = ["Cluster", unit.capitalize(), "What marks it", *described, "How sure"]
+    head = joined(html(t'<th scope="col">{name}</th>') for name in names)
+    lines = []
+    for label, number, portrait, trust in clusters:
+        outcomes = joined(_outcome_cell(name, portrait.outcomes[name]) for name in described)
+        size, share = phrases.amount(portrait.size), phrases.percent(portrait.share)
+        lines.append(
+            html(t"""<tr><th scope="row" class="whole" data-name="Cluster">{markup.swatch(label)}\
+<a href="#cluster-{number}">{number}</a></th>
+<td class="whole" data-name="{unit}">{size} <br><small>{share}</small></td>
+<td class="marks">{_marks(portrait)}</td>{outcomes}
+<td class="whole">{_verdict(trust)} <br><small>stability {trust.stability:.2f}</small></td></tr>""")
+        )
+    body = joined(lines)
+    return html(
+        t'<table class="overview"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
     )
 
 
-def _modes(
-    figures: pd.DataFrame, known: tuple[Column, ...], spread: Floats, chosen: list[int]
-) -> pd.DataFrame:
-    written = {}
-    for j in chosen:
-        modes = figures[f"mode_{known[j].name}"]
-        if known[j].kind == "continuous":
-            modes = modes.apply(markup.number, args=(spread[j],))
-        written[known[j].name] = modes.map("{:.0f}".format) if known[j].kind == "integer" else modes
-    return pd.DataFrame(written)
+def _marks(portrait: Portrait) -> Html:
+    if not portrait.traits:
+        if portrait.share > 0.5:
+            return Html("The bulk of the table: no column sets it apart from the whole.")
+        return Html("No single column sets it apart.")
+    items = (
+        html(t"<li>{phrases.subject(trait)} <small>({phrases.comparison(trait)})</small></li>")
+        for trait in portrait.traits[:_TRAITS_IN_OVERVIEW]
+    )
+    return html(t"<ul>{joined(items)}</ul>")
 
 
-def _effects(effects: pd.DataFrame, known: tuple[Column, ...], spread: Floats) -> pd.DataFrame:
-    position, lines = {column.name: j for j, column in enumerate(known)}, []
-    best = effects.groupby("cluster").head(_COLUMNS_PER_CLUSTER)
-    for _, name, level, *means, effect in best.itertuples(index=False, name=None):
-        j = position[name]
-        if known[j].levels is None:
-            level, means = "", [markup.number(mean, spread[j]) for mean in means]
-        else:
-            means = [f"{share:.1%}" for share in means]
-        lines.append((name, f"{effect:.2f}", level, *means))
-    table = pd.DataFrame(lines, best["cluster"], ["column", "effect", "level", "inside", "overall"])
-    return table if any(column.levels for column in known) else table.drop(columns="level")
+def _outcome_cell(name: str, outcome: Outcome) -> Html:
+    if not outcome.figures:
+        return html(t'<td class="outcome" data-name="{name}">not recorded</td>')
+    figure = outcome.figures[0]
+    inside, overall = phrases.inside_and_overall(figure)
+    what = phrases.subject(figure).removeprefix(f"{name}: ") if figure.bounds else "median"
+    said = html(t"{what}: {inside}")
+    said = html(t"<strong>{said}</strong>") if outcome.stands_out else said
+    return html(
+        t'<td class="outcome" data-name="{name}">{said} <br><small>overall {overall}</small></td>'
+    )
+
+
+def _verdict(trust: Trust) -> Html:
+    return html(t'<span class="{trust.verdict}">{trust.verdict}</span>')
+
+
+def _map(model: PDFCluster, values: Any, numbers: Ints) -> Html:
+    text = "Each dot is a row; a large table is sampled."
+    if len(model.columns_) > 2 and len(numbers) > 1:
+        text += " Clusters that overlap in this flat view can lie apart in other directions."
+    # Lettering keeps its size in inches, so a smaller picture reads better on a phone.
+    inches = 5.4 if len(numbers) <= FEW_CLUSTERS else 7.5
+    image = markup.picture(draw_map, "The rows, by cluster", inches, model, values, numbers)
+    return html(t'<div class="together"><h2>Map</h2><p>{text}</p>{image}</div>')
+
+
+def _faintest_borders(borders: list[Border]) -> dict[int, Border]:
+    """For each cluster, its faintest border, turned so that it is the first side."""
+    faintest: dict[int, Border] = {}
+    for border in borders:
+        turned = border._replace(
+            cluster=border.other, other=border.cluster, heights=border.heights[::-1, ::-1]
+        )
+        for each in (border, turned):
+            faintest.setdefault(each.cluster, each)
+    return faintest
+
+
+def _card(cluster: _Cluster, border: Border | None, unit: str, context: Context) -> Html:
+    label, number, portrait, trust = cluster
+    size = f"{phrases.amount(portrait.size)} {'rows' if unit == 'rows' else 'in weight'}"
+    doubt = f": {trust.doubt}" if trust.doubt else ""
+    parts = [
+        html(t"<h3>{markup.swatch(label)}Cluster {number}</h3>"),
+        html(
+            t"<p>{size} ({phrases.percent(portrait.share)}). Stability {trust.stability:.2f}, "
+            t"{_verdict(trust)}{doubt}.</p>"
+        ),
+        _figures(portrait),
+    ]
+    if border is not None:
+        other = context.numbers[border.other]
+        lead = f"Its least clear border is with cluster {other}."
+        parts.append(_valley(border, lead, (f"cluster {number}", f"cluster {other}")))
+    parts.append(_typical(portrait, context))
+    return html(t'<section class="card" id="cluster-{number}">{joined(parts)}</section>')
+
+
+def _figures(portrait: Portrait) -> Html:
+    def line(figure: Figure) -> Html:
+        inside, overall = phrases.inside_and_overall(figure)
+        note = Html(" <small>(median)</small>" if figure.form in ("high", "low") else "")
+        name = phrases.subject(figure)
+        return html(t"<tr><td>{name}{note}</td><td>{inside}</td><td>{overall}</td></tr>")
+
+    described = [figure for each in portrait.outcomes.values() for figure in each.figures]
+    parts = [
+        html(
+            t'<tbody><tr class="head"><th>{heading}</th><th>Here</th><th>Overall</th></tr>'
+            t"{joined(map(line, figures))}</tbody>"
+        )
+        for heading, figures in (("Trait", portrait.traits), ("Not clustered on", described))
+        if figures
+    ]
+    return html(t'<table class="figures">{joined(parts)}</table>') if parts else Html()
+
+
+def _valley(border: Border, lead: str, ends: tuple[str, str]) -> Html:
+    colour = markup.colour_of(border.cluster)
+    bars = markup.stacked_bars(border.heights, colour, "The rows across the border")
+    caption = f"{lead} {phrases.valley(border)} {phrases.direction(border)}"
+    return html(
+        t'<figure>{bars}<div class="ends"><small>{ends[0]}</small><small>{ends[1]}</small></div>'
+        t"<figcaption>{caption}</figcaption></figure>"
+    )
+
+
+def _typical(portrait: Portrait, context: Context) -> Html:
+    names = phrases.listed(context.row_names[portrait.typical].tolist())
+    return html(t"<p><small>Typical rows: {names}</small></p>")
+
+
+def _one_group(
+    model: PDFCluster,
+    cluster: _Cluster,
+    borders: list[Border],
+    facts: dict[str, str],
+    context: Context,
+) -> Html:
+    finding = "The rows form one group: no valley in their density is clear enough to split it."
+    if model.suggested_cuts_[0] > 1:
+        finding = "One cluster was asked for."
+    parts = [_facts({"The finding": finding} | facts)]
+    if borders:
+        parts.append(Html("<h2>The best split that was not made</h2>"))
+        lead = f"It has a strength of {borders[0].strength:.2f}, where a split needs 1."
+        parts.append(_valley(borders[0], lead, ("one side", "the other")))
+    parts += [_figures(cluster.portrait), _typical(cluster.portrait, context)]
+    return joined(parts)
+
+
+def _glossary(n_clusters: int, context: Context) -> Html:
+    terms = {
+        "Valley": "A stretch with fewer rows than there are on both sides of it. The bars count "
+        "the rows near a border, along the direction that best parts the sides. Chance gives up "
+        "to about 3 standard errors, and 5 is clear.",
+        "Typical rows": f"Those where the rows lie densest, {context.row_naming}.",
+    }
+    if n_clusters > 1:
+        terms["Stability"] = (
+            f"Half the rows were clustered afresh, {N_REFITS} times. This is the cluster's mean "
+            f"overlap with its best match, from 0 to 1: firm from {FIRM}, and doubtful under "
+            f"{DOUBTFUL}."
+        )
+        terms["Trait"] = (
+            "A difference that is beyond chance, and moves at least a tenth of the cluster's rows. "
+            "Overall figures are for all rows that have a value."
+        )
+        if context.described is not None:
+            terms["Trait"] += " Such a difference in a column that was not clustered on is bold."
+    return html(t'<div class="together"><h2>Terms</h2>{_facts(terms)}</div>')

@@ -68,7 +68,7 @@ def panels(
             is_bottom, is_left = row == side - 1, place == 0 and x != y
             panel.tick_params(labelsize="x-small", labelbottom=is_bottom, labelleft=is_left)
             for axis, column, is_outer in ((panel.xaxis, x, is_bottom), (panel.yaxis, y, is_left)):
-                axis.set_major_locator(MaxNLocator(3))
+                axis.set_major_locator(MaxNLocator(3, prune="upper"))
                 axis.get_offset_text().set(visible=is_outer, fontsize="x-small")
                 if is_outer:
                     name = plain_text(known[column].name, _NAME_WIDTH // side)

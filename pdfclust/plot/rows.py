@@ -65,8 +65,8 @@ def pairs(model: PDFCluster, X: Any, *, columns: Columns = None, ax: Axes | None
     values, known = check_fitted_rows(model, X), model.columns_
     chosen, ax = choose_columns(columns, known), axes(ax)
     values = values[:, chosen].toarray() if sparse.issparse(values) else values[:, chosen]
-    shown, modes = _choose_rows(model, np.isnan(values).sum(axis=1))
-    is_near = _is_near(values[shown], model.labels_[shown])
+    shown, modes = choose_rows(model), _densest_rows(model, np.isnan(values).sum(axis=1))
+    is_near = are_near(values[shown], model.labels_[shown])
     shown = shown[is_near]
     rows, random = np.r_[shown, modes], np.random.default_rng(0)
     place = {
@@ -96,20 +96,24 @@ def pairs(model: PDFCluster, X: Any, *, columns: Columns = None, ax: Axes | None
     return ax
 
 
-def _choose_rows(model: PDFCluster, n_gaps: Ints) -> tuple[Ints, Ints]:
-    """The rows to draw, in an order that puts no cluster on top, and each cluster's densest row."""
+def choose_rows(model: PDFCluster) -> Ints:
+    """The rows to draw, in an order that puts no cluster on top."""
     n_rows, random = len(model.labels_), np.random.default_rng(0)
     groups = members(model.labels_ + 1, np.ones(n_rows))
     shown = []
     for rows in groups.values():
         wanted = max(len(rows) * _MOST_ROWS // n_rows, _ROWS_PER_CLUSTER)
         shown.append(random.choice(rows, min(wanted, len(rows)), replace=False))
-    fullest = (rows[n_gaps[rows] == n_gaps[rows].min()] for label, rows in groups.items() if label)
-    modes = [rows[model.log_density_[rows].argmax()] for rows in fullest]
-    return random.permutation(np.concatenate(shown)), np.array(modes, dtype=np.int64)
+    return random.permutation(np.concatenate(shown))
 
 
-def _is_near(values: Floats, labels: Ints) -> Bools:
+def _densest_rows(model: PDFCluster, n_gaps: Ints) -> Ints:
+    groups = members(model.labels_, np.ones(len(n_gaps)))
+    fullest = (rows[n_gaps[rows] == n_gaps[rows].min()] for rows in groups.values())
+    return np.array([rows[model.log_density_[rows].argmax()] for rows in fullest], np.int64)
+
+
+def are_near(values: Floats, labels: Ints) -> Bools:
     """Mark the rows within the usual range of the table, widened to that of every cluster."""
     ones, is_near = np.ones(len(labels)), np.ones(len(labels), bool)
     groups = [np.arange(len(labels)), *members(labels, ones).values()]

@@ -9,6 +9,7 @@ from ..._base.compiled import plain
 from ..._base.threads import side_by_side
 from ..completion import fit_completion
 from ..landscape import REACH_IN_WIDTHS, Landscape
+from ..observations import Observations
 from ..routing import district_centres, search_among
 from ..settings import DefaultSettings
 from ..surroundings import Surroundings
@@ -71,6 +72,9 @@ def assemble(
         modes.seed,
         modes.n_clear,
     )
+    observations = Observations.of(observed.places, observed.mass, vertex, points)._replace(
+        circle_axes=chart.circles.axes, circle_centre=chart.circles.centre
+    )
     return Landscape(
         space=space,
         density=density,
@@ -91,4 +95,5 @@ def assemble(
         modes=modes,
         bells=bells,
         completion=completion,
+        observations=observations,
     )

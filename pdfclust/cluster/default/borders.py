@@ -81,7 +81,7 @@ def _shift_to_valleys(
         if min(n_first, n_near - n_first) < terrain.fewest_points:
             continue
         walked = walker.place[:n_near]
-        depth, bottom = find_valley(walked, unweighted, n_first, 0.0, tuning.line_width)
+        depth, bottom, _ = find_valley(walked, unweighted, n_first, 0.0, tuning.line_width)
         if depth < tuning.clear_valley:
             continue
         if find_valley(walked, unweighted, n_first, 0.0, 0.0)[0] < Guard.gap_lead * depth:

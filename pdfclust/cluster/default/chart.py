@@ -7,6 +7,7 @@ import numpy as np
 from ..._base.arrays import Bools, Floats, Ints
 from ..._base.kdtree import build_tree, nearest
 from ..space import Space
+from .circles import Circles
 from .cloud import Cloud, distinct_places
 from .consensus import find_consensus
 from .constants import Tuning
@@ -46,6 +47,7 @@ class Chart(NamedTuple):
     points: Points
     neighbours: Neighbours
     hierarchy: Hierarchy
+    circles: Circles
 
     @classmethod
     def of_surveys(cls, cloud: Cloud, surveys: list[Survey], tuning: Tuning) -> Chart:
@@ -56,7 +58,8 @@ class Chart(NamedTuple):
         first = surveys[0]
         space = cloud.space._replace(axes=cloud.space.axes @ first.whitening)
         points = Points.of_cloud(cloud, first.points, leaf[vertex])
-        return cls(space, first.whitening, points, first.neighbours, hierarchy)
+        circles = cloud.circles(first.whitening)
+        return cls(space, first.whitening, points, first.neighbours, hierarchy, circles)
 
     def placed(self, cloud: Cloud) -> Points:
         """Another cloud in the same columns, each point in the leaf of the nearest one here."""

@@ -11,6 +11,7 @@ blind spot that the other covers.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,15 @@ from .walks import Walker, walk_border
 _NECK_PER_VALLEY = 2
 
 
+class Verdict(NamedTuple):
+    """The evidence at a border. The walker holds the points that were judged, and their walks."""
+
+    valley: float  # in standard errors
+    log_length: float  # of the groups, in links
+    n_first: int  # of those points, the ones in the smaller group; they come first
+    line: Floats  # each one's place on the line
+
+
 @jit_calling(walk_border, unroll, project, valley_significance)
 def judge_border(
     terrain: Terrain,
@@ -36,11 +46,11 @@ def judge_border(
     smaller: Ints,
     other: int,
     tuning: Tuning,
-) -> tuple[float, float]:
-    """Return the valley, in standard errors, and the log of the groups' length, in links."""
+) -> Verdict:
+    """Judge the border between the members of the `smaller` group and group `other`."""
     n_first, n_near = walk_border(terrain, walker, group, smaller, other, tuning.near_ratio)
     if min(n_first, n_near - n_first) < terrain.fewest_points:
-        return 0.0, 0.0
+        return Verdict(0.0, 0.0, 0, np.empty(0))
     near, walked = walker.near[:n_near], walker.place[:n_near]
     weight = np.empty(n_near if len(terrain.weight) else 0)
     for i in range(len(weight)):
@@ -65,7 +75,7 @@ def judge_border(
         line = min(line, valley_significance(walked, weight, n_first, 0.0, 0.0))
 
     median_walk = min(-walked[n_first // 2], walked[(n_first + n_near) // 2])
-    return max(coarse_walk, line), math.log(max(median_walk / step, 1.0))
+    return Verdict(max(coarse_walk, line), math.log(max(median_walk / step, 1.0)), n_first, place)
 
 
 @jit

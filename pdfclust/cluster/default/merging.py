@@ -102,9 +102,8 @@ def _merge(
 
         if pair[_DELAY] <= 0:
             if pair[_VALLEY] < 0:
-                pair[_VALLEY], pair[_LENGTH] = judge_border(
-                    terrain, walker, groups.of_point, own, larger, tuning
-                )
+                verdict = judge_border(terrain, walker, groups.of_point, own, larger, tuning)
+                pair[_VALLEY], pair[_LENGTH] = verdict.valley, verdict.log_length
             pair[_MARGIN] = border_margin(
                 pair[_VALLEY], pair[_LENGTH], pair[_LOOSENESS], terrain.points.shape[1], tuning
             )

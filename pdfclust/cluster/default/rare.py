@@ -194,7 +194,7 @@ def _judge(patch: Floats, is_suspect: Bools, tuning: Tuning) -> tuple[Ints, Ints
     if not is_closed or min(len(inside), len(outside)) <= _N_NEIGHBOURS:
         return closest, closest, 0.0
     place = project(patch, np.r_[inside, outside], len(inside), tuning.least_shrinkage)
-    valley, _ = find_valley(place, np.empty(0), len(inside), 0.0, 0.0)
+    valley, _, _ = find_valley(place, np.empty(0), len(inside), 0.0, 0.0)
     return closest[inside], closest[outside], valley
 
 

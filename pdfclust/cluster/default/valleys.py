@@ -23,14 +23,14 @@ _BOX_WIDTH = 5 / 3 * _HALF_WIDTH
 def valley_significance(
     place: Floats, weight: Floats, n_first: int, least_width: float, least_share: float
 ) -> float:
-    """`find_valley`'s depth for weighted places. `weight` is empty if all are equal."""
-    unweighted, _ = find_valley(place, weight[:0], n_first, least_width, least_share)
+    """`find_valley`'s standard errors for weighted places. `weight` is empty if all are equal."""
+    unweighted = find_valley(place, weight[:0], n_first, least_width, least_share)[0]
     if not len(weight):
         return unweighted
     # Weights are worth Kish's effective number of observations. By that measure a light group
     # beside a heavy one is worth next to none, so a gap that the points themselves show is
     # judged in the light group's units.
-    per_unit, _ = find_valley(place, weight, n_first, least_width, least_share)
+    per_unit = find_valley(place, weight, n_first, least_width, least_share)[0]
     first_total, first_squares = _total_and_squares(weight[:n_first])
     second_total, second_squares = _total_and_squares(weight[n_first:])
     overall = (first_total + second_total) / (first_squares + second_squares)
@@ -43,15 +43,15 @@ def valley_significance(
 @jit_vectorised
 def find_valley(
     place: Floats, count: Floats, n_first: int, least_width: float, least_share: float
-) -> tuple[float, float]:
-    """The best valley's depth in standard errors, and its place; zeros if there is none.
+) -> tuple[float, float, float]:
+    """The best valley's standard errors, its place, and its share of the peak; zeros if none.
 
     The first `n_first` places should lie below the rest. `count` is empty if each counts once. No
     kernel's deviation is under `least_width`, nor under `least_share` of that within the groups.
     """
     low, high, spread = _means_and_spread(place, n_first)
     if not high > low:
-        return 0.0, 0.0
+        return 0.0, 0.0, 0.0
     span = high - low
     margin = span / 4 + min(spread, span) / 2
     step = (span + 2 * margin) / (_N_BINS - 1)
@@ -76,7 +76,7 @@ def find_valley(
     for width in range(n_widths):
         _smooth(binned, narrowest * _WIDTH_STEP**width * _HALF_WIDTH, density[width])
 
-    best = best_place = 0.0
+    best = best_place = best_fall = 0.0
     for peak_width in range(n_widths):
         _fill_dips(density[peak_width], peak)
         for dip_width in range(max(peak_width - 2, 0), n_widths):
@@ -97,7 +97,8 @@ def find_valley(
                 deviance = _deviance(peak[lowest], peak_box, dip, dip_box)
                 if deviance > best:
                     best, best_place = deviance, low - margin + lowest * step
-    return math.sqrt(best), best_place
+                    best_fall = 1 - dip / peak[lowest]
+    return math.sqrt(best), best_place, best_fall
 
 
 @jit_vectorised

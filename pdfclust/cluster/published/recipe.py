@@ -12,6 +12,7 @@ from ..bells import Bells
 from ..completion import Completion
 from ..density import Density
 from ..landscape import REACH_IN_WIDTHS, Landscape
+from ..observations import Observations
 from ..persistence import find_modes, grid_levels
 from ..settings import PublishedSettings
 from ..space import Space
@@ -99,4 +100,5 @@ def fit_published(
         modes=modes,
         bells=Bells.none(*points.shape),
         completion=Completion.none(),
+        observations=Observations.none(points.shape[1]),
     )

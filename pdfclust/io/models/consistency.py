@@ -34,6 +34,15 @@ def check_landscape(
         len(forest.level) == n_points - 1 and not components(n_points, forest).any(),
         "the forest is not one tree",
     )
+    observed = landscape.observations
+    require(
+        not len(observed.circle_axes) or len(observed.circle_centre) == space.n_axes,
+        "a circle has no centre",
+    )
+    require(
+        not len(observed.point) or np.bincount(observed.point, minlength=n_points).all(),
+        "a point has no observation",
+    )
     living = set(modes.seed.tolist())
     require(1 <= modes.n_clear <= len(living) == len(modes.seed), "the modes are miscounted")
     for weaker, stronger in landscape.merges.seed.tolist():

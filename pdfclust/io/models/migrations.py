@@ -12,6 +12,7 @@ from ...cluster.bells import Bells
 from ...cluster.completion import Completion, fit_completion
 from ...cluster.estimator import PDFCluster
 from ...cluster.geometry import Geometry
+from ...cluster.observations import Observations
 from ...cluster.outliers import fit_outliers
 from ...cluster.summits import Summits
 from ...cluster.surroundings import Surroundings
@@ -54,11 +55,13 @@ def cluster_from_version_1(read: Reader) -> Reader:
     }
     records = SimpleNamespace(
         _geometry=Geometry.none(),
-        _landscape=SimpleNamespace(completion=Completion.none()),
+        _landscape=SimpleNamespace(
+            completion=Completion.none(), observations=Observations.none(points.shape[1])
+        ),
         _summits=Summits.of_rows(np.arange(len(points)), read("points/values")),
     )
     for name, field in CLUSTER_FIELDS.items():
-        if name.startswith(("geometry/", "projection/", "basins/", "summits/")):
+        if name.startswith(("geometry/", "projection/", "basins/", "observations/", "summits/")):
             added[name] = np.asarray(attrgetter(field.home)(records))
     return lambda name: added[name] if name in added else read(name)
 

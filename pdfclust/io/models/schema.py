@@ -18,6 +18,7 @@ from ...cluster.geometry import Geometry
 from ...cluster.landscape import Landscape, Modes
 from ...cluster.misfit import Misfit
 from ...cluster.mixture import Mixture
+from ...cluster.observations import Observations
 from ...cluster.outliers import N_KNOTS, N_SIGNS, Outliers
 from ...cluster.projection import Projection
 from ...cluster.rarity import Rarity
@@ -64,6 +65,7 @@ RECORDS: dict[str, Any] = {
     "_landscape.units": Units,
     "_landscape.surroundings": Surroundings,
     "_landscape.bells": Bells,
+    "_landscape.observations": Observations,
     "_landscape": Landscape,
     "_outliers.misfit": Misfit,
     "_outliers.rarity": Rarity,
@@ -75,6 +77,7 @@ RECORDS: dict[str, Any] = {
 
 _FIXED_SIZES = {"sides": 2, "top_and_sides": 3, "signs": N_SIGNS + 1, "knots": N_KNOTS}
 _MIXTURE = "_landscape.completion.mixture"
+_OBSERVED = "_landscape.observations"
 
 
 def _bell_fields(folder: str, home: str) -> dict[str, Field]:
@@ -154,6 +157,11 @@ CLUSTER_FIELDS = {
     "points/label": Field("_partition.label", "clusters", "points"),
     "points/core_label": Field("_partition.core_label", "clusters", "points", least=-1),
     "points/is_sparse": Field("_partition.is_sparse", "flags", "points"),
+    "observations/point": Field(f"{_OBSERVED}.point", "points", "observations"),
+    "observations/jitter": Field(f"{_OBSERVED}.jitter", "finite", "observations axes"),
+    "observations/mass": Field(f"{_OBSERVED}.mass", "weights", "observations"),
+    "observations/circle_axes": Field(f"{_OBSERVED}.circle_axes", "axes", "circles sides"),
+    "observations/circle_centre": Field(f"{_OBSERVED}.circle_centre", "finite", "centred_axes"),
     "forest/first": Field("_landscape.forest.first", "points", "edges"),
     "forest/second": Field("_landscape.forest.second", "points", "edges"),
     "forest/level": Field("_landscape.forest.level", "extended", "edges"),

@@ -16,17 +16,17 @@ from ..._base.progress import progress
 from ...cluster.estimator import PDFCluster
 from ..destination import FilePath, check_outputs, whole_file
 from ..models.model import write_model
-from .compression import write_bytes
 from .drift import Drift
-from .features import measures, read_column, read_weights, select_columns
+from .explanation import explain, left_out_notes, report_on
+from .features import measures, read_column, read_described, read_weights, select_columns
 from .lineage import number_like
-from .output import ADDED_COLUMNS, LABEL_COLUMNS, output_delimiter, write_header, write_rows
+from .output import ADDED_COLUMNS, LABEL_COLUMNS
 from .roles import find_roles
 from .saved import Numbering, SavedModel, describe_table
 from .source import Chunk
 from .table import TableFile
 from .tally import Tally
-lazy from ... import plot
+from .writers import check_output_format, open_writer
 
 # Probabilities held at a time: 16 MB, however many clusters there are.
 _PROBABILITIES_HELD = 2_000_000
@@ -41,6 +41,7 @@ def cluster_file(
     exclude: Sequence[str] = (),
     types: Mapping[str, str | Sequence[str]] | None = None,
     weight: str | None = None,
+    describe: Sequence[str] = (),
     truth: str | None = None,
     like: FilePath | None = None,
     save: FilePath | None = None,
@@ -52,7 +53,7 @@ def cluster_file(
     ----------
     table : TableFile, str or path
     output : str or path
-        A CSV or TSV file, compressed if its name says so.
+        A Parquet, CSV or TSV file; the last two are compressed if the name says so.
     model : PDFCluster, optional
         The settings to use, other than `discrete_features`. It is not changed.
     columns : sequence of str, optional
@@ -62,6 +63,8 @@ def cluster_file(
         From a column to its kind, or to its levels in order.
     weight : str, optional
         The column that says how many times each row counts.
+    describe : sequence of str, optional
+        Columns to profile in each cluster, such as an outcome. They are not clustered on.
     truth : str, optional
         A column of known groups, to score the clusters against.
     like : str or path, optional
@@ -72,7 +75,8 @@ def cluster_file(
     Returns
     -------
     str
-        A summary: how each column was read, and the clusters' sizes.
+        A summary: how each column was read, and the clusters' sizes, any doubt about them, and the
+        suggested cuts. Judging that doubt takes five refits on halves of the rows.
 
     Examples
     --------
@@ -85,18 +89,18 @@ def cluster_file(
       x  continuous
     Clusters: 1
       0: 3 rows (100.0%)
+    Suggested cuts, for --n-clusters: 1
     """
     file = table if isinstance(table, TableFile) else TableFile(table)
     check_outputs([path for path in (output, save, report) if path is not None], [file.path])
-    delimiter = output_delimiter(output)
+    check_output_format(output)
     earlier = None if like is None else SavedModel.load(like)
     if like is not None:  # only the new model may take its place
         check_outputs([path for path in (output, report) if path is not None], [like])
     opened = file.open()
     fitted = PDFCluster() if model is None else clone(model)
-    roles = find_roles(
-        opened, columns, exclude, types or {}, weight, truth, fitted.geographic, fitted.periodic
-    )
+    wrapping = fitted.geographic, fitted.periodic
+    roles = find_roles(opened, columns, exclude, types or {}, weight, truth, describe, *wrapping)
     weight, truth = roles.weight, roles.truth
     chunks = list(opened.chunks)
     whole = Chunk.join(chunks)
@@ -105,6 +109,7 @@ def cluster_file(
     frame, kinds, left_out = select_columns(
         opened, whole, roles.types, roles.chosen, roles.aside, takes_gaps(fitted)
     )
+    described, others = read_described(opened, whole, roles.described, roles.types)
     if weight is not None:
         frame[weight] = read_weights(whole, weight, opened.spelling_of(weight))
     X = frame[_can_be_labelled(fitted, frame)]
@@ -126,26 +131,29 @@ def cluster_file(
 
     tally = Tally(fitted, measures(whole, fitted.columns_), numbering.numbers, LABEL_COLUMNS)
     tally.add(frame, labels)
-    lines = tally.describe(opened, left_out) + changes
-    if report is not None and numbering.numbers[-1] >= fitted.n_clusters_:
-        lines.append("The report shows the clusters in this order, but numbers them from 0")
+    explanation = explain(fitted, X, weights, described, numbering.numbers)
+    lines = tally.describe(opened, left_out, explanation.remarks)
+    lines += explanation.lines + changes
     if truth is not None:
         known = read_column(whole, Column(truth, "nominal"), opened.spelling_of(truth))
         groups = pd.Categorical(known).codes
         lines.append(_agreement(truth, groups, labels, None if weight is None else frame[weight]))
     with ExitStack() as drafts:  # no file appears until all are written
-        with write_bytes(drafts.enter_context(whole_file(output)), output) as stream:
-            write_header(stream, delimiter, opened.source.header, LABEL_COLUMNS)
+        draft = drafts.enter_context(whole_file(output))
+        read = [*fitted.columns_, *others, *([Column(weight)] if weight else [])]
+        with open_writer(draft, output, opened, whole, read, LABEL_COLUMNS) as write:
             numbered = _numbered(labels, numbering.numbers)
             for chunk in progress(chunks, "Writing rows"):
                 start = chunk.first_row - whole.first_row
                 rows = slice(start, start + len(chunk.cells))
-                write_rows(stream, delimiter, chunk.cells, numbered[rows], probabilities[rows])
+                write(chunk, numbered[rows], probabilities[rows])
         if save is not None:
             metadata = describe_table(file, opened, tally.measures, numbering)
             write_model(fitted, drafts.enter_context(whole_file(save)), metadata)
         if report is not None:
-            page = plot.report(fitted, X, sample_weight=weights)
+            in_seconds = measures(whole, read)
+            notes = left_out_notes(opened, left_out, in_seconds, len(frame) - len(X))
+            page = report_on(fitted, X, weights, explanation, notes, whole.first_row)
             drafts.enter_context(whole_file(report)).write_bytes(page.encode())
     return "\n".join(lines)
 
@@ -160,7 +168,7 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
         table must have just those columns, in order.
     table : TableFile, str or path
     output : str or path
-        A CSV or TSV file, compressed if its name says so.
+        A Parquet, CSV or TSV file; the last two are compressed if the name says so.
 
     Returns
     -------
@@ -179,7 +187,7 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
     """
     file = table if isinstance(table, TableFile) else TableFile(table)
     check_outputs([output], [file.path, model])
-    delimiter = output_delimiter(output)
+    check_output_format(output)
     saved = SavedModel.load(model)
     fitted, numbers = saved.model, saved.numbering.numbers
     opened = saved.open(file)
@@ -187,17 +195,17 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
     saved.adopt(opened, first, "The model")
     tally = Tally(fitted, measures(first, fitted.columns_), numbers, ADDED_COLUMNS)
     drift = Drift(fitted._shares(), len(fitted.labels_))
-    with whole_file(output) as draft, write_bytes(draft, output) as stream:
-        write_header(stream, delimiter, opened.source.header, ADDED_COLUMNS)
+    with (
+        whole_file(output) as draft,
+        open_writer(draft, output, opened, first, fitted.columns_, ADDED_COLUMNS) as write,
+    ):
         for chunk in progress(chain([first], opened.chunks), "Labelling chunks"):
             frame = saved.read(opened, chunk)
             labels, probabilities = _label(fitted, frame)
             scores = _score(fitted, frame)
             tally.add(frame, labels)
             drift.add(scores)
-            write_rows(
-                stream, delimiter, chunk.cells, _numbered(labels, numbers), probabilities, scores
-            )
+            write(chunk, _numbered(labels, numbers), probabilities, scores)
     lines = tally.describe(opened, dict.fromkeys(opened.names, "not in the model"))
     return "\n".join(lines + drift.describe(tally.sizes, numbers))
 

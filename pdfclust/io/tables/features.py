@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -67,6 +67,23 @@ def select_columns(
     return Selection(pd.DataFrame(values, copy=False), kinds, left_out)
 
 
+def read_described(
+    table: OpenTable, chunk: Chunk, names: Sequence[str], declared: Mapping[str, Any]
+) -> tuple[pd.DataFrame, list[Column]]:
+    """Columns to profile, read as they would be to cluster on, and the kinds that they have."""
+    columns: dict[str, Any] = {}
+    kinds = []
+    for name in names:
+        kind, values = cast(_Read, _read(table, chunk, name, declared.get(name), True, True))
+        is_text = isinstance(values, pd.Categorical)
+        kinds.append(Column(name, "nominal" if is_text else cast(Kind, kind)))
+        if kind == "boolean":
+            columns[name] = pd.array(values, "Float64").astype("boolean")
+        else:
+            columns[name] = pd.Categorical(values) if kind == "nominal" else values
+    return pd.DataFrame(columns), kinds
+
+
 def _read(
     table: OpenTable,
     chunk: Chunk,
@@ -103,14 +120,14 @@ def read_column(chunk: Chunk, column: Column, spelling: Spelling) -> Floats | pd
     levels = column.levels or ()
     if column.kind == "boolean" or (levels and all(isinstance(level, bool) for level in levels)):
         return _parse(chunk, column.name, spelling, truth_values, "true or false")
-    if _has_numbers(column):
+    if has_numbers(column):
         return _parse(chunk, column.name, spelling, spelling.numbers, "a number")
     return _read_levels(chunk, column, spelling)
 
 
 def measures(chunk: Chunk, columns: Sequence[Column]) -> dict[str, str]:
     """What the columns that are read as seconds measure."""
-    kinds = {c.name: chunk.cells[c.name].type for c in columns if _has_numbers(c)}
+    kinds = {c.name: chunk.cells[c.name].type for c in columns if has_numbers(c)}
     return {name: measure for name, kind in kinds.items() if (measure := measure_of(kind))}
 
 
@@ -123,7 +140,7 @@ def read_weights(chunk: Chunk, name: str, spelling: Spelling) -> Floats:
     return weights
 
 
-def _has_numbers(column: Column) -> bool:
+def has_numbers(column: Column) -> bool:
     if column.levels:
         return not any(isinstance(level, str) for level in column.levels)
     return column.kind != "nominal"

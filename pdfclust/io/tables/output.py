@@ -9,10 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..._base.arrays import Floats, Ints
-from ..destination import FilePath
 from .cells import matches
-from .compression import split_suffix
-from .table import NOT_TEXT
 from .typed import as_text
 
 LABEL_COLUMNS = ("cluster", "cluster_probability")
@@ -24,14 +21,6 @@ _PROBABILITY_DIGITS = 6
 _FORMULA = r"(?s)[\t\r].*|[\s\p{Zs}]*[=+@\-\x{FF1D}\x{FF0B}\x{FF20}\x{FF0D}].*"
 # A sign before a number, however that is written, or before nothing, computes nothing.
 _SIGNED_NUMBER = r" *[+-](\p{Sc}?[\d.,'\x{2019}\p{Zs}]+([eE][+-]?\d+)?[%\p{Sc}]?)?\s*"
-
-
-def output_delimiter(path: FilePath) -> str:
-    """A tab for .tsv and otherwise a comma. Raise for a name that promises another format."""
-    suffix, _ = split_suffix(path)
-    if suffix in NOT_TEXT:
-        raise ValueError(f"Labels are written as text, not as {suffix}. Name a .csv or .tsv file.")
-    return "\t" if suffix == ".tsv" else ","
 
 
 def renamed_columns(names: Sequence[str], added: Sequence[str]) -> dict[str, str]:
@@ -58,9 +47,13 @@ def write_rows(
 ) -> None:
     """Write rows; a negative label and a share of NaN are left empty."""
     columns = [_defuse(as_text(column.combine_chunks()).cast(pa.string())) for column in cells]
-    columns.append(pa.array(labels, mask=labels < 0))
-    columns += [pa.array(np.round(own, _PROBABILITY_DIGITS), mask=np.isnan(own)) for own in shares]
-    _write(stream, delimiter, columns)
+    _write(stream, delimiter, columns + added_columns(labels, *shares))
+
+
+def added_columns(labels: Ints, *shares: Floats) -> list[pa.Array]:
+    """With a null for a negative label, and for a share of NaN."""
+    rounded = (pa.array(np.round(own, _PROBABILITY_DIGITS), mask=np.isnan(own)) for own in shares)
+    return [pa.array(labels, mask=labels < 0), *rounded]
 
 
 def _defuse(text: pa.Array) -> pa.Array:

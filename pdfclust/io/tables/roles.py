@@ -15,6 +15,7 @@ class Roles(NamedTuple):
     types: dict[str, str | Sequence[str]]
     weight: str | None
     truth: str | None
+    described: list[str]
     wrapping: dict[str, Any]  # the settings `geographic` and `periodic`
     aside: dict[str, str]  # the columns that are left out whatever they hold, and why
 
@@ -26,6 +27,7 @@ def find_roles(
     types: Mapping[str, str | Sequence[str]],
     weight: str | None,
     truth: str | None,
+    describe: Sequence[str],
     geographic: Sequence[str] | None,
     periodic: Mapping[str, float] | None,
 ) -> Roles:
@@ -54,6 +56,9 @@ def find_roles(
         aside[name] = why
         return name
 
+    described = list(dict.fromkeys(named(describe, "--describe")))
+    for name in described:
+        set_aside(name, "--describe", "only described")
     weight = set_aside(weight, "--weight", "the weights")
     truth = set_aside(truth, "--truth", "the known groups")
     if unused := [name for name in (*place, *cycles) if name in aside]:
@@ -62,7 +67,7 @@ def find_roles(
             f"{aside[unused[0]]}."
         )
     wrapping = {"geographic": tuple(place) or None, "periodic": cycles or None}
-    return Roles(chosen, types, weight, truth, wrapping, aside)
+    return Roles(chosen, types, weight, truth, described, wrapping, aside)
 
 
 def _unfit(table: OpenTable) -> dict[str, str]:

@@ -53,8 +53,10 @@ class Tally:
                 is_known = frame[name].isin(column.levels or ()) | is_missing[name]
                 self.unseen[name] += int((~is_known).sum())
 
-    def describe(self, table: OpenTable, left_out: Mapping[str, str]) -> list[str]:
-        """The lines of the summary."""
+    def describe(
+        self, table: OpenTable, left_out: Mapping[str, str], remarks: Sequence[str] = ()
+    ) -> list[str]:
+        """The lines of the summary, with any remark on each cluster."""
         n_labelled, width = int(self.sizes.sum()), max(map(len, table.names))
         n_refused = 0 if self.takes_gaps else self.n_incomplete
         n_background = self.n_rows - n_labelled - n_refused
@@ -93,8 +95,9 @@ class Tally:
                 notes.append(f"written as {renamed[name]}")
             lines.append(f"  {name:{width}}  {'; '.join(notes)}")
         lines.append(f"Clusters: {len(self.sizes)}")
-        for label, size in zip(self.numbers[:_CLUSTERS_SHOWN], self.sizes, strict=False):
-            lines.append(f"  {label}: {size:,} rows ({size / max(n_labelled, 1):.1%})")
+        for label, size in enumerate(self.sizes[:_CLUSTERS_SHOWN]):
+            line = f"  {self.numbers[label]}: {size:,} rows ({size / max(n_labelled, 1):.1%})"
+            lines.append("; ".join(filter(None, [line, *remarks[label : label + 1]])))
         if len(self.sizes) > _CLUSTERS_SHOWN:
             lines.append(f"  and {len(self.sizes) - _CLUSTERS_SHOWN} more")
         return lines
