@@ -15,7 +15,7 @@ from pdfclust import (
     frequency_table,
     plot,
 )
-from pdfclust.datasets import olive_oil_components
+from pdfclust.datasets import load_olive_oil, olive_oil_components
 
 
 def main() -> None:
@@ -27,7 +27,17 @@ def main() -> None:
     X = pd.DataFrame(olive_oil_components()).rename(columns=lambda j: f"PC{j + 1}")
     model = PDFCluster(n_clusters=3).fit(X)
     print(diagnostics.summary(model).join(diagnostics.stability(model, X).clusters).round(2))
-    (folder / "report.html").write_text(plot.report(model, X), encoding="utf-8")
+
+    oils = load_olive_oil()
+    acids = oils.frame[oils.feature_names]
+    of_acids = PDFCluster().fit(acids)
+    page = plot.report(of_acids, acids, describe=oils.frame["region"])
+    (folder / "report.html").write_text(page, encoding="utf-8")
+
+    figure, axes = plt.subplots(1, 2, figsize=(12, 4.8), layout="constrained")
+    plot.cluster_map(of_acids, acids, ax=axes[0])
+    plot.valleys(of_acids, ax=axes[1])
+    figure.savefig(folder / "diagnostics-valleys.png", dpi=80)
 
     figure, axes = plt.subplots(2, 2, figsize=(9, 6), layout="constrained")
     plot.tree(model, ax=axes[0, 0]).set_title("tree")
@@ -43,7 +53,7 @@ def main() -> None:
     plot.density(KDE().fit(X), columns=shown, ax=axes[1]).set_title("density")
     plot.cells(fit_loglinear(frequency_table(X[shown])), ax=axes[2]).set_title("cells")
     figure.savefig(folder / "diagnostics-rows.png", dpi=80)
-    print(f"Saved the report and two pictures in {folder}")
+    print(f"Saved the report and three pictures in {folder}")
 
 
 if __name__ == "__main__":

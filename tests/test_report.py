@@ -195,6 +195,13 @@ def test_a_cluster_that_does_not_come_back_is_doubtful():
     assert all((word == "doubtful") == (float(value) < 0.6) for word, _, value in verdicts)
 
 
+def test_a_rare_group_that_is_lost_in_halves_says_why():
+    rng = np.random.default_rng(0)
+    X = np.r_[rng.normal(size=(60_000, 3)), rng.normal(30, 1, (28, 3))]
+    text = text_of(report(PDFCluster().fit(X), X))
+    assert "doubtful : it has few rows" in text and "The bulk of the table" in text
+
+
 def test_gaps_and_unused_rows_and_columns_are_named():
     X = pd.DataFrame(B, columns=["x", "y"]).assign(same=1.0)
     X.loc[:6, "y"] = X.loc[10, ["x", "y"]] = np.nan

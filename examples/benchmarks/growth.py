@@ -1,4 +1,4 @@
-"""How a fit grows with the clusters and the categories, and the time to label one row."""
+"""How a fit grows with the clusters and the categories, and the time of one row, and a report."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +10,7 @@ import pandas as pd
 from scoring import score, show
 from simulated import Labelled, blobs
 
-from pdfclust import PDFCluster
+from pdfclust import PDFCluster, plot
 
 
 def small_clusters(rng: np.random.Generator, n_clusters: int) -> Labelled:
@@ -63,6 +63,21 @@ def one_row() -> pd.DataFrame:
     return pd.DataFrame(rows).T.rename_axis("columns")
 
 
+def reports() -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    sizes = (300, 4), (10_000, 5), (1_000_000, 5), (30_000, 384)
+    tables = {f"{n:,} x {d}": blobs(rng, n, d)[0] for n, d in sizes}
+    tables["3,000 x 30 categories"] = categories(rng, 30)[0]
+    tables["300 clusters"] = small_clusters(rng, 300)[0]
+    rows = {}
+    for name, X in tables.items():
+        model = PDFCluster()
+        fit, report = seconds(partial(model.fit, X)), seconds(partial(plot.report, model, X))
+        rows[name] = {"fit (s)": fit, "report (s)": report, "ratio": report / fit}
+    return pd.DataFrame(rows).T.rename_axis("table")
+
+
 if __name__ == "__main__":
     show(growth())
     show(one_row())
+    show(reports())

@@ -69,8 +69,10 @@ def clustering_calls(c: SimpleNamespace, folder: Path) -> Iterator[tuple[str, Ca
         lambda: pc.density_silhouette(X, labels, sample_weight=w),
         lambda: silhouette_samples(c.Z, c.y),
     )
-    for draw in (plot.tree, plot.mode_function, plot.mode_strengths):
+    for draw in (plot.tree, plot.mode_function, plot.mode_strengths, plot.valleys):
         yield f"plot.{draw.__name__}", drawn(draw, model), None
+    yield "valleys", lambda: diagnostics.valleys(model), None
+    yield "plot.cluster_map", drawn(plot.cluster_map, model, X), None
     yield "plot.pairs", drawn(plot.pairs, model, X), None
     yield "plot.silhouette", drawn(plot.silhouette, np.tanh(c.Z[:, 0]), labels), None
     yield "plot.report", lambda: plot.report(model, X, sample_weight=w), None

@@ -4,6 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ..cluster.default.constants import Guard
 from ..cluster.estimator import PDFCluster
 from .borders import cluster_partings
 from .resampling import stability
@@ -12,11 +13,13 @@ from .resampling import stability
 N_REFITS = 5
 #: The mean Jaccard overlaps under which a cluster is doubtful, and from which it is firm.
 DOUBTFUL, FIRM = 0.6, 0.8
+_FEW_ROWS = 3 * Guard.fewest_rows
 
 
 class Trust(NamedTuple):
     stability: float
     is_forced: bool  # it is parted from another by a split that the automatic cut would not make
+    is_small: bool  # half its rows are about the fewest that make a cluster in a large table
 
     @property
     def verdict(self) -> Literal["firm", "fair", "doubtful"]:
@@ -29,7 +32,11 @@ class Trust(NamedTuple):
         """Why it is doubtful; empty if it is not."""
         if self.is_forced:
             return "the data do not support its split from another"
-        return "it does not come back in refits" if self.stability < DOUBTFUL else ""
+        if self.stability >= DOUBTFUL:
+            return ""
+        if self.is_small:
+            return "it has few rows, and half of them are not found again"
+        return "it does not come back in refits"
 
 
 def judge_clusters(model: PDFCluster, X: Any, sample_weight: Any) -> list[Trust]:
@@ -39,4 +46,6 @@ def judge_clusters(model: PDFCluster, X: Any, sample_weight: Any) -> list[Trust]
     overlaps = refits.clusters["jaccard"].round(2).tolist()
     parting = cluster_partings(model)
     np.fill_diagonal(parting, np.inf)
-    return list(map(Trust, overlaps, (parting.min(axis=1) < 1).tolist(), strict=True))
+    is_forced = parting.min(axis=1) < 1
+    is_small = np.bincount(model.labels_ + 1, minlength=len(parting) + 1)[1:] < _FEW_ROWS
+    return list(map(Trust, overlaps, is_forced.tolist(), is_small.tolist(), strict=True))

@@ -25,7 +25,8 @@ _MEDIAN_SHIFT = 0.15
 # A cluster lies in the middle if its lead on one side is this share of that on the other.
 _BOTH_SIDES = 0.6
 _MIDDLE = (0.1, 0.9)
-_LEVELS_LISTED = 5
+# The most levels of an outcome that are listed, and the least share of any but the commonest.
+_LEVELS_LISTED, _LISTED_SHARE = 5, 0.05
 
 
 class Figure(NamedTuple):
@@ -114,7 +115,8 @@ class Comparison:
             is_text = not all(isinstance(level, bool) for level in self.column.levels or ())
             return [self._level(own, rarer if is_text else whole.values[-1])]
         commonest = own.values[np.argsort(-own.shares, kind="stable")[:_LEVELS_LISTED]]
-        return [self._level(own, value) for value in commonest]
+        first, *rest = (self._level(own, value) for value in commonest)
+        return [first, *(figure for figure in rest if figure.inside >= _LISTED_SHARE)]
 
     def _figure(
         self, form: Form, bounds: tuple[Any, ...], inside: float, overall: float, surplus: float

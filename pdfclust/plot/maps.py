@@ -8,6 +8,7 @@ from matplotlib.ticker import FuncFormatter
 from scipy import sparse
 
 from .._base.arrays import Floats, Ints
+from .._base.columns import Column
 from .._base.compiled import plain
 from ..cluster.estimator import PDFCluster
 from ..diagnostics.labelling import check_fitted_rows, members
@@ -116,8 +117,7 @@ def _view(model: PDFCluster, values: Any, rows: Ints) -> _View:
     if points.shape[1] > 2:
         is_near = are_near(points, labels)
         points = points @ best_plane(points[is_near], labels[is_near])
-    across, up = (_name(axis, number, values, model) for number, axis in enumerate(points.T, 1))
-    return _View(points, (across, up), False)
+    return _View(points, _name_axes(points, values, columns), False)
 
 
 def _jitter(model: PDFCluster, shape: tuple[int, ...]) -> Floats:
@@ -137,25 +137,26 @@ def _unbroken(longitude: Floats) -> Floats:
     return (longitude % 360 - start) % 360 + start
 
 
-def _name(axis: Floats, number: int, values: Any, model: PDFCluster) -> str:
-    """The axis's number, and any column that it follows closely."""
-    name = f"Learnt axis {number}"
+def _name_axes(points: Floats, values: Any, columns: tuple[Column, ...]) -> tuple[str, str]:
+    """Each axis's number, and any column that it follows closely, and more so than the other."""
+    names = ["Learnt axis 1", "Learnt axis 2"]
     if sparse.issparse(values):
-        return name
+        return names[0], names[1]
     is_seen = ~np.isnan(values)
     filled = np.where(is_seen, values, 0).astype(np.float64)
     offsets = (filled - filled.sum(axis=0) / is_seen.sum(axis=0).clip(1)) * is_seen
-    axis = axis - axis.mean()
-    lengths = np.linalg.norm(offsets, axis=0) * np.linalg.norm(axis)
-    correlation = axis @ offsets / np.where(lengths > 0, lengths, np.inf)
-    correlation *= [column.kind != "nominal" for column in model.columns_]
-    best = int(np.abs(correlation).argmax())
-    if abs(correlation[best]) < _NAMING_CORRELATION:
-        return name
-    way = "higher" if correlation[best] > 0 else "lower"
-    return (
-        f"{name}: {way} {plain_text(model.columns_[best].name, _NAME_WIDTH)} \N{RIGHTWARDS ARROW}"
-    )
+    points = points - points.mean(axis=0)
+    lengths = np.outer(np.linalg.norm(points, axis=0), np.linalg.norm(offsets, axis=0))
+    correlation = points.T @ offsets / np.where(lengths > 0, lengths, np.inf)
+    correlation *= [column.kind != "nominal" for column in columns]
+    correlation *= np.abs(correlation) == np.abs(correlation).max(axis=0)
+    for axis, own in enumerate(correlation):
+        best = int(np.abs(own).argmax())
+        if abs(own[best]) >= _NAMING_CORRELATION:
+            way = "higher" if own[best] > 0 else "lower"
+            name = plain_text(columns[best].name, _NAME_WIDTH)
+            names[axis] += f": {way} {name} \N{RIGHTWARDS ARROW}"
+    return names[0], names[1]
 
 
 def _number(ax: Axes, groups: dict[int, Floats], numbers: Ints) -> None:
