@@ -20,13 +20,19 @@ def test_cv_finds_the_best_leave_one_out_likelihood():
     X = np.random.default_rng(0).normal(size=(300, 2))
     X[:150, 0] += 8
 
-    def loss(log_bandwidth):
-        terms = stats.norm.pdf(X[:, None], X, np.exp(log_bandwidth)).prod(axis=2)
+    X[:, 1] += 0.7 * (X[:, 0] - 8 * (np.arange(300) < 150))
+
+    def loss(entries):
+        root = np.array([[entries[0], 0], entries[1:]])
+        terms = stats.multivariate_normal(cov=root @ root.T).pdf(X[:, None] - X)
         np.fill_diagonal(terms, 0)
         return -np.log(terms.sum(axis=1)).sum()
 
-    best = np.exp(optimize.minimize(loss, [-1, -1]).x)
-    assert_allclose(KDE("cv").fit(X).bandwidth_, best, rtol=0.05)
+    best = optimize.minimize(loss, [0.5, 0, 0.5], method="Nelder-Mead")
+    kde = KDE("cv", adaptivity=0).fit(X)
+    found = (kde.bandwidth_[:, None] * kde.shape_)[np.tril_indices(2)]
+    assert loss(found) < best.fun + 1.5  # the prior may cost a little
+    assert_allclose(found, best.x, atol=0.07)
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)

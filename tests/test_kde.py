@@ -190,7 +190,8 @@ def test_no_spread_is_reported(bandwidth):
     rows = np.c_[B, np.full(200, 1e9 + 0.1)]
     with pytest.warns(UserWarning, match=r"\['x2'\] have no spread"):
         found = KDE(bandwidth).fit(rows).score_samples(rows)
-    assert_allclose(found, KDE(bandwidth).fit(B).score_samples(B) + stats.norm.logpdf(0))
+    without = KDE(bandwidth, adaptivity=0).fit(B).score_samples(B)
+    assert_allclose(found, without + stats.norm.logpdf(0))
 
 
 @pytest.mark.parametrize(

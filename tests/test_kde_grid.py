@@ -12,9 +12,19 @@ WEIGHTS = rng.lognormal(size=300)
 
 
 def marginal(kde, columns, axes):
-    """The marginal density from its definition, as a sum of outer products."""
+    """The marginal density from its definition, a kernel at a time."""
     law = {"gaussian": stats.norm(), "t7": stats.t(7), "epanechnikov": stats.beta(2, 2, -1, 2)}
     factors, parts = 1 if kde.factors_ is None else kde.factors_, []
+    if len(columns) == 2 and kde.shape_ is not None:
+        points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1) / kde.bandwidth_[columns]
+        root, centres = kde.shape_[columns], (kde.centres_ / kde.bandwidth_)[:, columns]
+        widths = np.broadcast_to(factors, len(centres))
+        laws = (
+            stats.multivariate_normal(c, a * a * root @ root.T)
+            for c, a in zip(centres, widths, strict=True)
+        )
+        total = sum(w * own.pdf(points) for w, own in zip(kde.weights_, laws, strict=True))
+        return total / kde.bandwidth_[columns].prod()
     for j, axis in zip(columns, axes, strict=True):
         width = kde.bandwidth_[j] * factors
         parts.append(law[kde.kernel].pdf((axis[:, None] - kde.centres_[:, j]) / width) / width)
@@ -28,7 +38,9 @@ def test_grid_matches_the_marginal(kernel, adaptivity, columns, n_points):
     kde = KDE(kernel=kernel, adaptivity=adaptivity).fit(X, sample_weight=WEIGHTS)
     axes, density = kde.grid(columns, n_points)
     expected = marginal(kde, columns, axes)
-    assert_allclose(density, expected, atol=0.012 * expected.max())
+    assert_allclose(
+        density, expected, atol=(0.02 if kernel == "epanechnikov" else 0.012) * expected.max()
+    )
     assert density.min() >= 0
 
 

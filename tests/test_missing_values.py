@@ -241,5 +241,5 @@ def test_diagnostics_and_plots_take_gaps():
     )
     assert n_drawn == len(frame[["x", "y"]].dropna())
     page = plot.report(model, frame)
-    assert f"Rows with missing values: {frame.isna().any(axis=1).sum()}" in page
+    assert f"other columns: {(frame.isna().any(axis=1) & frame.notna().any(axis=1)).sum()}." in page
     assert ">nan<" not in page

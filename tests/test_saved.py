@@ -199,10 +199,15 @@ def test_every_array_is_checked(tmp_path):
     )
     save(PDFCluster(geographic=("lat", "lon")).fit(placed), tmp_path / "placed")
     save(PDFCluster(metric="cosine").fit(rng.random((50, 140))), tmp_path / "projected")
+    hours = rng.integers(24, size=(200, 2))
+    save(PDFCluster(periodic={0: 24}).fit(hours), tmp_path / "wrapped")
     for name, field in CLUSTER_FIELDS.items():
-        path = tmp_path / ("projected" if name.startswith("projection") else "placed")
+        examples = {"projection": "projected", "observations": "wrapped"}
+        path = tmp_path / examples.get(name.split("/")[0], "placed")
         wrong_number = np.inf if field.holds == "values" else np.nan
-        has_fixed_length = bool(field.shape) and name != "points/centres"
+        has_fixed_length = bool(field.shape) and not name.endswith(
+            ("points/centres", "circle_axes")
+        )
         for change in [spoil, lambda a: a[:-1]][: 1 + has_fixed_length]:
             with pytest.raises(ValueError, match="damaged"):
                 load(altered(tmp_path, path, **{name: change}))

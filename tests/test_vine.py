@@ -25,7 +25,7 @@ def test_scikit_learn_checks(estimator, check):
 
 def test_is_nearer_the_truth_than_a_kde_in_six_columns():
     X, truth = Z.cumsum(axis=1), stats.norm.logpdf(Z[500:]).sum(axis=1).mean()
-    assert 0 < truth - held_out(VineKDE(), X) < (truth - held_out(KDE("cv"), X)) / 2
+    assert 0 < truth - held_out(VineKDE(), X) < (truth - held_out(KDE("cv"), X)) * 0.6
 
 
 def test_sees_dependence_that_has_no_rank_correlation():

@@ -69,9 +69,9 @@ def make_folds(
     chance_copies = tie_chance(values[:, ~is_discrete], weights) * weights.sum()
     copies = np.clip(weights - 1, 0, chance_copies)
     ordinary = max(heavy_weight(weights), 1 + chance_copies)
-    n_distinct, rows = len(values), _spread_rows(len(values), budget.n_centres)
+    n_distinct, rows = len(values), spread_rows(len(values), budget.n_centres)
     values, weights, copies = values[rows], weights[rows], copies[rows]
-    held_out = _spread_rows(len(values), budget.n_held_out)
+    held_out = spread_rows(len(values), budget.n_held_out)
     kept = (copies / weights)[held_out]
     # An atom says nothing of smoothness, yet would draw the kernels out to reach it: it fades.
     weights = np.minimum(weights, ordinary * (ordinary / weights))
@@ -115,11 +115,17 @@ def held_out_sums(
     return log_sums, second - 2 * queries * first + queries**2, rest
 
 
+def outlier_floor(scores: Floats, weights: Floats) -> float:
+    """The log likelihood under which a held-out row is an outlier."""
+    low, high = quantiles(scores, weights, [0.25, 0.75])
+    return float(
+        low - _OUTLIER_IQRS * (high - low) - _OUTLIER_MARGIN - _MARGIN_PER_ROW * len(scores)
+    )
+
+
 def without_outliers(log_likelihood: Criterion, folds: Folds, start: Floats) -> Criterion:
     """Put a soft floor under the likelihoods, so that a remote row cannot widen the kernels."""
-    scores, weights = log_likelihood(np.log(start))[0], folds.weights[folds.held_out]
-    low, high = quantiles(scores, weights, [0.25, 0.75])
-    floor = low - _OUTLIER_IQRS * (high - low) - _OUTLIER_MARGIN - _MARGIN_PER_ROW * len(scores)
+    floor = outlier_floor(log_likelihood(np.log(start))[0], folds.weights[folds.held_out])
 
     def floored(log_bandwidth: Floats) -> tuple[Floats, Floats]:
         scores, gradients = log_likelihood(log_bandwidth)
@@ -158,11 +164,32 @@ def undo_thinning(folds: Folds, n_columns: int) -> float:
     return float(folds.thinning ** (1 / (n_columns + 4)))
 
 
-def likelihood_bandwidth(values: Floats, weights: Floats, n_jobs: int | None = None) -> Floats:
-    """The bandwidths of best leave-one-out likelihood, for columns that all vary."""
-    folds = make_folds(values, weights, np.zeros(values.shape[1], bool))
+def narrowest_bandwidth(
+    values: Floats,
+    weights: Floats,
+    continuous: Iterable[int],
+    n_jobs: int | None,
+    budget: Budget = FOR_DENSITY,
+) -> Floats:
+    """Floors for the given columns, whose ties would reward ever narrower kernels; 0 for others.
+
+    Rows that share an atom in one column are not copies, so that column is also judged alone.
+    """
+    floor = np.zeros(values.shape[1])
+    for position in continuous:
+        levels, level = np.unique(values[:, position], return_inverse=True)
+        levels, mass = levels[:, None], np.bincount(level, weights)
+        floor[position] = lattice_floor(levels)[0]
+        has_atom = mass.max() > max(_ATOM_FACTOR * heavy_weight(mass), _ATOM_SHARE * mass.sum())
+        if has_atom and values.shape[1] > 1:
+            folds = make_folds(levels, mass, np.zeros(1, bool), budget)
+            floor[position] = _bandwidth_alone(folds, floor[[position]], n_jobs)
+    return floor
+
+
+def _bandwidth_alone(folds: Folds, floor: Floats, n_jobs: int | None) -> float:
+    """The bandwidth of best leave-one-out likelihood for one column."""
     start = start_bandwidth(folds)
-    floor = narrowest_bandwidth(values, weights, range(values.shape[1]), n_jobs)
     no_extra = np.empty((len(folds.values), 0))
 
     def log_likelihood(log_bandwidth: Floats) -> tuple[Floats, Floats]:
@@ -173,27 +200,10 @@ def likelihood_bandwidth(values: Floats, weights: Floats, n_jobs: int | None = N
 
     criterion, lowest = without_outliers(log_likelihood, folds, start), start / SEARCH_RANGE
     best = maximise(criterion, folds, start, np.maximum(lowest, floor), start * SEARCH_RANGE)
-    return np.maximum(best * undo_thinning(folds, len(best)), floor)
+    return float(max(best[0] * undo_thinning(folds, 1), floor[0]))
 
 
-def narrowest_bandwidth(
-    values: Floats, weights: Floats, continuous: Iterable[int], n_jobs: int | None
-) -> Floats:
-    """Floors for the given columns, whose ties would reward ever narrower kernels; 0 for others.
-
-    Rows that share an atom in one column are not copies, so that column is also judged alone.
-    """
-    floor = np.zeros(values.shape[1])
-    for position in continuous:
-        levels, mass = distinct_rows(values[:, [position]], weights)
-        floor[position] = lattice_floor(levels)[0]
-        has_atom = mass.max() > max(_ATOM_FACTOR * heavy_weight(mass), _ATOM_SHARE * mass.sum())
-        if has_atom and values.shape[1] > 1:
-            floor[position] = likelihood_bandwidth(levels, mass, n_jobs)[0]
-    return floor
-
-
-def _spread_rows(n_rows: int, most: int) -> Ints:
+def spread_rows(n_rows: int, most: int) -> Ints:
     """At most `most` positions, evenly spread but with no period that sorted rows could share."""
     if n_rows <= most:
         return np.arange(n_rows)

@@ -1,5 +1,6 @@
-"""A kernel density on a regular grid, by linear binning and one convolution per axis."""
+"""A kernel density on a regular grid, by linear binning and convolution."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,25 @@ from .kernels import KERNELS, Kernel, log_kernel_sum
 _FACTOR_RATIO = 1.1
 # A grid that zooms in needs bins beyond its limits. Past this many, an exact sum is quicker.
 _MAX_BINS = 2**22
+# So it is for a few rows: a bin of a convolution costs about this many terms of a sum.
+_TERMS_PER_BIN = 10
+# In steps of the grid, and at most in the kernel's own widths.
+_THINNEST_RIDGE = 0.5
 # Remote rows are left off a grid if the others hold this share of the weight.
 _BULK_SHARE = 0.95
 # A grid that is refined unasked stops at this size, which takes a tenth of a second.
 _MOST_POINTS = 2**20
+
+
+class Kernels(NamedTuple):
+    """A density in one or two columns."""
+
+    centres: Floats
+    weights: Floats
+    factors: Floats | None
+    bandwidth: Floats
+    correlation: float
+    kernel: str
 
 
 class DensityGrid(NamedTuple):
@@ -80,43 +96,63 @@ def enough_points(usual: Ints, n_bandwidths: Floats) -> Ints:
     return np.minimum(wanted, _MOST_POINTS ** (1 / len(usual))).astype(np.int64)
 
 
-def grid_density(
-    centres: Floats,
-    weights: Floats,
-    bandwidth: Floats,
-    factors: Floats | None,
-    kernel: str,
-    limits: Floats,
-    n_points: Ints,
-) -> DensityGrid:
+def grid_density(kernels: Kernels, limits: Floats, n_points: Ints) -> DensityGrid:
     """The weighted kernel sum on `n_points` between each column's pair of `limits`."""
     axes = tuple(np.linspace(a, b, size) for (a, b), size in zip(limits, n_points, strict=True))
-    shape, step = KERNELS[kernel], (limits[:, 1] - limits[:, 0]) / (n_points - 1)
-    widest = 1.0 if factors is None else factors.max()
-    margin = np.ceil(shape.reach * widest * bandwidth / step)
-    if (n_points + 2 * margin).prod() > _MAX_BINS:
-        points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
-        exact = log_kernel_sum(points, centres, weights, bandwidth, kernel=kernel, factors=factors)
-        return DensityGrid(axes, np.exp(exact).reshape(n_points))
+    step = (limits[:, 1] - limits[:, 0]) / (n_points - 1)
+    # A ridge that is thinner than the grid would fall between its points.
+    thinnest = min(_THINNEST_RIDGE / (kernels.bandwidth / step).min(), _THINNEST_RIDGE)
+    most = np.sqrt(1 - thinnest**2)
+    kernels = kernels._replace(correlation=float(np.clip(kernels.correlation, -most, most)))
+    density = np.zeros(n_points)
+    for part in _of_one_width(kernels):
+        width = part.bandwidth / step
+        margin = np.ceil(KERNELS[part.kernel].reach * width)
+        n_bins = (n_points + 2 * margin).prod()
+        are_few = len(part.centres) * n_points.prod() < _TERMS_PER_BIN * n_bins
+        # Only bins keep the mass of a kernel that is narrower than a step.
+        if n_bins > _MAX_BINS or (are_few and width.min() > 1):
+            density += _summed(part, axes)
+        else:
+            density += _binned(part, limits[:, 0], step, n_points, margin.astype(np.int64))
+    return DensityGrid(axes, np.maximum(density, 0))
 
-    def smooth(centres: Floats, weights: Floats, factor: float) -> Floats:
-        width = factor * bandwidth / step
-        margin = np.ceil(shape.reach * width).astype(np.int64)
-        masses = np.zeros(n_points + 2 * margin)
-        add_to_bins = _bin_line if len(axes) == 1 else _bin_plane
-        add_to_bins(plain(centres), weights, limits[:, 0] - margin * step, 1 / step, masses)
-        for axis in range(len(axes)):
-            masses = _convolve(masses.T, shape, width[axis], margin[axis])
-        return masses
 
-    if factors is None:
-        masses = smooth(centres, weights, 1.0)
-    else:
-        powers, masses = np.log(factors) / np.log(_FACTOR_RATIO), np.zeros(n_points)
-        for power in np.union1d(np.floor(powers), np.ceil(powers)):
-            part = 1 - np.abs(powers - power)
-            masses += smooth(centres[part > 0], (part * weights)[part > 0], _FACTOR_RATIO**power)
-    return DensityGrid(axes, np.maximum(masses, 0) / step.prod())
+def _of_one_width(kernels: Kernels) -> Iterator[Kernels]:
+    """Split each adaptive kernel between the two nearest of a few widths."""
+    if kernels.factors is None:
+        yield kernels
+        return
+    powers = np.log(kernels.factors) / np.log(_FACTOR_RATIO)
+    for power in np.arange(np.floor(powers.min()), np.ceil(powers.max()) + 1):
+        if len(own := np.flatnonzero(np.abs(powers - power) < 1)):
+            yield kernels._replace(
+                centres=kernels.centres[own],
+                weights=kernels.weights[own] * (1 - np.abs(powers[own] - power)),
+                factors=None,
+                bandwidth=kernels.bandwidth * _FACTOR_RATIO**power,
+            )
+
+
+def _summed(kernels: Kernels, axes: tuple[Floats, ...]) -> Floats:
+    points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+    centres, weights, _, bandwidth, correlation, kernel = kernels
+    shape = np.array([[1, 0], [correlation, np.sqrt(1 - correlation**2)]]) if correlation else None
+    flat = points.reshape(-1, len(axes))
+    log_sums = log_kernel_sum(flat, centres, weights, bandwidth, kernel=kernel, shape=shape)
+    return np.exp(log_sums).reshape(points.shape[:-1])
+
+
+def _binned(kernels: Kernels, first: Floats, step: Floats, n_points: Ints, margin: Ints) -> Floats:
+    form, width = KERNELS[kernels.kernel], kernels.bandwidth / step
+    masses = np.zeros(n_points + 2 * margin)
+    add_to_bins = _bin_line if len(step) == 1 else _bin_plane
+    add_to_bins(plain(kernels.centres), kernels.weights, first - margin * step, 1 / step, masses)
+    if kernels.correlation:
+        return _convolve_tilted(masses, width, kernels.correlation, margin) / step.prod()
+    for axis in range(len(step)):
+        masses = _convolve(masses.T, form, width[axis], margin[axis])
+    return masses / step.prod()
 
 
 def _convolve(masses: Floats, shape: Kernel, width: float, margin: int) -> Floats:
@@ -127,6 +163,17 @@ def _convolve(masses: Floats, shape: Kernel, width: float, margin: int) -> Float
     # Taps that sum to 1 keep the mass right even where the grid is too coarse for the kernel.
     spectrum = fft.rfft(masses, length) * fft.rfft(taps / taps.sum(), length)
     return fft.irfft(spectrum, length)[..., 2 * margin : size]
+
+
+def _convolve_tilted(masses: Floats, width: Floats, correlation: float, margin: Ints) -> Floats:
+    """`_convolve` along both axes at once, by a Gaussian with this correlation."""
+    across = np.arange(-margin[0], margin[0] + 1)[:, None] / width[0]
+    up = np.arange(-margin[1], margin[1] + 1) / width[1]
+    taps = np.exp(-(across**2 + (up - correlation * across) ** 2 / (1 - correlation**2)) / 2)
+    lengths = [fft.next_fast_len(size, real=True) for size in masses.shape]
+    spectrum = fft.rfft2(masses, lengths) * fft.rfft2(taps / taps.sum(), lengths)
+    n_across, n_up = masses.shape
+    return fft.irfft2(spectrum, lengths)[2 * margin[0] : n_across, 2 * margin[1] : n_up]
 
 
 @jit

@@ -1,24 +1,27 @@
 """The kernel density estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.arrays import Floats
+from .._base.arrays import Bools, Floats
 from .._base.checks import check_choice, check_number, check_training_rows, whole_fit
 from .._base.columns import positions_of
 from .._base.rounding import without_float_noise
 from .._base.seeds import as_generator
 from ..loglinear.grid import bins_by_position
 from ..loglinear.weights import has_useful_table, shifted_grid_weights
-from .bandwidth import adaptive_factors, check_bandwidth, normal_reference, robust_reference
+from .bandwidth import adaptive_factors, check_bandwidth, normal_reference
 from .base import DensityEstimator, varying_columns
-from .cross_validation import likelihood_bandwidth
-from .grid import DensityGrid, check_fractions, enough_points, grid_density, usual_limits
-from .kernels import KERNELS, log_kernel_sum
+from .bounds import MOST_IMAGES, Mirrors, check_bounds, fold, kernel_reach
+from .grid import DensityGrid, Kernels, check_fractions, enough_points, grid_density, usual_limits
+from .kernels import KERNELS, in_kernel_widths, log_kernel_sum
+from .shape import QUICK, THOROUGH, learn_shape
+from .tempering import normal_scores, temper
 
 _RULES = ("auto", "normal_reference", "cv")
 # Azzalini's advice: "just use m = 2".
@@ -39,22 +42,26 @@ class KDE(DensityEstimator):
     Parameters
     ----------
     bandwidth : {"auto", "normal_reference", "cv"}, float or array-like of shape (n_columns,)
-        The kernel's scale, in the units of each column. "auto" is the normal reference made
-        robust to outliers, rounding and the scale of the weights; "normal_reference" is the plain
-        rule (R's `h.norm`); "cv" maximises the leave-one-out likelihood.
+        The kernel's scale, in the units of each column. "auto" learns the kernel's size, tilt and
+        local scale by leave-one-out likelihood on a small sample, and "cv" on a larger one.
+        "normal_reference" is the plain rule (R's `h.norm`). It and numbers give no tilt.
     bandwidth_scale : float, default=1.0
         Multiplies the bandwidth.
     kernel : {"gaussian", "t7", "epanechnikov"}, default="gaussian"
-        Multiplied over the columns. "t7" is Student's t with 7 degrees of freedom;
-        "epanechnikov" is 0 beyond one bandwidth. "auto" and "cv" allow for the kernel's shape.
-    adaptivity : float from 0 to 1, default=0.0
-        Silverman's alpha: a row's kernel widens as its pilot density to the power -alpha.
+        "t7" is Student's t with 7 degrees of freedom; "epanechnikov" is 0 beyond one bandwidth.
+        Those two are multiplied over the columns, and never tilt.
+    adaptivity : "auto" or float from 0 to 1, default="auto"
+        "auto" widens the kernels where rows are sparse, if the bandwidth is "auto" or "cv". A
+        number is Silverman's alpha: a kernel widens as its pilot density to the power -alpha.
     interaction_order : int, "auto" or None, default=None
         Weight the rows by a log-linear model of this order (see `cell_weights`). "auto" is 2
-        where the columns make a useful table, and None otherwise.
+        where the columns make a useful table, and applies the weights only as far as they help.
     rtol : float from 0 to 1, default=0.0
         Largest relative error of a density. 1e-3 is several times faster on large samples. An
         adaptive estimate's pilot has the same tolerance.
+    bounds : dict, optional
+        From a column to its (low, high), with None for no bound, as in {"income": (0, None)}.
+        Mass beyond a bound is reflected back.
     solver : {"ipf", "glm"}, default="ipf"
         How the log-linear model is fitted.
     bins : int, list or dict, optional
@@ -67,6 +74,9 @@ class KDE(DensityEstimator):
     Attributes
     ----------
     bandwidth_ : ndarray of shape (n_columns,)
+        Under the Gaussian kernel, its standard deviation in each column.
+    shape_ : ndarray of shape (n_columns, n_columns) or None
+        The Cholesky factor of the kernel's correlation matrix, if it tilts.
     centres_ : ndarray of shape (n_centres, n_columns)
         The training rows of positive weight.
     weights_ : ndarray of shape (n_centres,)
@@ -75,6 +85,8 @@ class KDE(DensityEstimator):
         Each row's multiple of the bandwidth, if the estimate is adaptive.
     interaction_order_ : int or None
         The order that was used.
+    cell_power_ : float or None
+        From 0 to 1: how far `interaction_order="auto"` applied the cell weights.
 
     Notes
     -----
@@ -91,15 +103,18 @@ class KDE(DensityEstimator):
     (3, 2)
     """
 
+    factors_: Floats | None
+
     def __init__(
         self,
         bandwidth: str | ArrayLike = "auto",
         bandwidth_scale: float = 1.0,
         kernel: str = "gaussian",
-        adaptivity: float = 0.0,
+        adaptivity: float | str = "auto",
         interaction_order: int | str | None = None,
         rtol: float = 0.0,
         *,
+        bounds: Mapping[Any, Sequence[float | None]] | None = None,
         solver: str = "ipf",
         bins: Any = None,
         random_state: Any = 0,
@@ -111,6 +126,7 @@ class KDE(DensityEstimator):
         self.adaptivity = adaptivity
         self.interaction_order = interaction_order
         self.rtol = rtol
+        self.bounds = bounds
         self.solver = solver
         self.bins = bins
         self.random_state = random_state
@@ -132,32 +148,31 @@ class KDE(DensityEstimator):
         -------
         self
         """
+        return self._fit(X, sample_weight, None)
+
+    def _fit(self, X: Any, sample_weight: ArrayLike | None, is_aligned: Bools | None) -> Self:
+        """`fit`, with no tilt in the columns that are `is_aligned`."""
         check_choice("kernel", self.kernel, tuple(KERNELS))
         check_number("bandwidth_scale", self.bandwidth_scale, np.finfo(float).tiny)
-        check_number("adaptivity", self.adaptivity, 0, 1)
+        if self.adaptivity != "auto":
+            check_number("adaptivity", self.adaptivity, 0, 1)
         check_number("rtol", self.rtol, 0, 1)
         values, weights = check_training_rows(self, X, None, sample_weight)
         if sample_weight is None:
             values = values.copy()
         else:
             values, weights = values[weights > 0], weights[weights > 0]
-        self.bandwidth_ = self.bandwidth_scale * self._choose_bandwidth(values, weights)
-        self.interaction_order_ = self._choose_order(values, weights)
-        if self.interaction_order_ is not None:
-            weights *= shifted_grid_weights(
-                values,
-                weights,
-                self.interaction_order_,
-                bins=bins_by_position(self.bins, self.columns_),
-                solver=self.solver,
-                random_state=self.random_state,
-                n_jobs=self.n_jobs,
-            )
-        weights /= weights.sum()
-        self.centres_, self.weights_ = values, weights
-        self.factors_: Floats | None = None
-        if self.adaptivity:
-            self.factors_ = adaptive_factors(self._log_density(values), weights, self.adaptivity)
+        self._ends = check_bounds(self.bounds, self.columns_, values)
+        self._reach: Floats | None = None
+        self.centres_ = values
+        self._choose_kernel(weights, is_aligned)
+        weights = weights * self._weigh_cells(weights)
+        self.weights_ = weights / weights.sum()
+        if self.adaptivity not in ("auto", 0):
+            self._find_reach()
+            pilot = self._log_density(values)
+            self.factors_ = adaptive_factors(pilot, self.weights_, float(self.adaptivity))
+        self._find_reach()
         return self
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> Floats:
@@ -178,9 +193,12 @@ class KDE(DensityEstimator):
         random = as_generator(self.random_state if random_state is None else random_state)
         rows = random.choice(len(self.centres_), n_samples, p=self.weights_)
         noise = KERNELS[self.kernel].draw(random, (n_samples, self.n_features_in_))
+        if self.shape_ is not None:
+            noise = noise @ self.shape_.T
         if self.factors_ is not None:
             noise *= self.factors_[rows, None]
-        return self.centres_[rows] + noise * self.bandwidth_
+        draws = self.centres_[rows] + noise * self.bandwidth_
+        return draws if self._ends is None else fold(draws, self._ends)
 
     def log_density_levels(self, probabilities: ArrayLike) -> Floats:
         """The levels of the highest-density regions that hold the given probabilities.
@@ -223,7 +241,8 @@ class KDE(DensityEstimator):
         n_points : int or one per column, optional
             By default 1024 for one column and 256 for two, or more if those are too coarse.
         limits : array-like of shape (n_chosen, 2), optional
-            The ends of each axis; by default a little beyond the data, less a few remote rows.
+            The ends of each axis; by default a little beyond the data, less a few remote rows, and
+            within any bounds.
 
         Returns
         -------
@@ -250,6 +269,8 @@ class KDE(DensityEstimator):
             margin = min(_GRID_MARGIN / shape.width, shape.reach) * bandwidth
             resolved = (sizes - 1) * bandwidth / shape.width
             ends = usual_limits(centres, self.weights_, resolved) + np.outer(margin, [-1, 1])
+            if self._ends is not None:
+                ends = ends.clip(self._ends[chosen, :1], self._ends[chosen, 1:])
             if n_points is None:
                 sizes = enough_points(sizes, np.ptp(ends, axis=1) * shape.width / bandwidth)
         else:
@@ -257,36 +278,98 @@ class KDE(DensityEstimator):
             is_valid = ends.shape == (len(chosen), 2) and np.isfinite(ends).all()
             if not (is_valid and (ends[:, 0] < ends[:, 1]).all()):
                 raise ValueError(f"limits must be one (low, high) per column, not {limits!r}.")
-        return grid_density(
-            centres, self.weights_, bandwidth, self.factors_, self.kernel, ends, sizes
+        rows = np.eye(len(chosen)) if self.shape_ is None else self.shape_[chosen]
+        correlation = float(rows[0] @ rows[1]) if len(chosen) == 2 else 0.0
+        kernels = Kernels(
+            centres, self.weights_, self.factors_, bandwidth, correlation, self.kernel
         )
+        unbounded = partial(grid_density, kernels, n_points=sizes)
+        if self._ends is None or self._reach is None:
+            return unbounded(ends)
+        return Mirrors(self._ends[chosen], self._reach[chosen]).grid(ends, unbounded)
 
     def _log_density(self, values: Floats, rtol: float | None = None) -> Floats:
-        return log_kernel_sum(
-            values,
-            self.centres_,
-            self.weights_,
-            self.bandwidth_,
+        unbounded = partial(
+            log_kernel_sum,
+            centres=self.centres_,
+            weights=self.weights_,
+            bandwidth=self.bandwidth_,
             kernel=self.kernel,
             factors=self.factors_,
+            shape=self.shape_,
             rtol=self.rtol if rtol is None else rtol,
             n_jobs=self.n_jobs,
         )
+        if self._ends is None or self._reach is None:
+            return unbounded(values)
+        return Mirrors(self._ends, self._reach).log_density(values, unbounded)
 
-    def _choose_bandwidth(self, values: Floats, weights: Floats) -> Floats:
+    def _choose_kernel(self, weights: Floats, is_aligned: Bools | None) -> None:
+        self.shape_: Floats | None = None
+        self.factors_ = None
         if not (isinstance(self.bandwidth, str) and self.bandwidth in _RULES):
-            return check_bandwidth(self.bandwidth, values.shape[1], _RULES)
-        values = without_float_noise(values)
+            given = check_bandwidth(self.bandwidth, self.n_features_in_, _RULES)
+            self.bandwidth_ = self.bandwidth_scale * given
+            return
+        values = without_float_noise(self.centres_)
         varies = varying_columns(values, self.columns_, " Give the bandwidth as a number.")
         values = values if varies.all() else values[:, varies]
-        bandwidth, width = np.ones(len(varies)), KERNELS[self.kernel].width
+        bandwidth = np.ones(len(varies))
         if self.bandwidth == "normal_reference":
             bandwidth[varies] = normal_reference(values, weights)
-        elif self.bandwidth == "auto":
-            bandwidth[varies] = width * robust_reference(values, weights)
         else:
-            bandwidth[varies] = width * likelihood_bandwidth(values, weights, self.n_jobs)
-        return bandwidth
+            stays = np.full(len(varies), self.kernel != "gaussian")
+            stays = (stays if is_aligned is None else stays | is_aligned)[varies]
+            effort = QUICK if self.bandwidth == "auto" else THOROUGH
+            # In a constant column, a wider kernel would only be a lower one.
+            adapts = self.adaptivity == "auto" and bool(varies.all())
+            ends = None if self._ends is None else self._ends[varies]
+            root, self.factors_ = learn_shape(
+                values, weights, stays, ends, effort, adapts, self.n_jobs
+            )
+            widths = np.hypot.reduce(root, axis=1)
+            bandwidth[varies] = KERNELS[self.kernel].width * widths
+            if np.count_nonzero(~stays) > 1:
+                self.shape_ = np.eye(len(varies))
+                self.shape_[np.ix_(varies, varies)] = root / widths[:, None]
+        self.bandwidth_ = self.bandwidth_scale * bandwidth
+
+    def _weigh_cells(self, weights: Floats) -> Floats | float:
+        self.interaction_order_ = self._choose_order(self.centres_, weights)
+        self.cell_power_: float | None = None
+        if self.interaction_order_ is None:
+            return 1.0
+        is_tempered = self.interaction_order == "auto"
+        is_ranked = is_tempered and self.bins is None  # given cuts are in the columns' own units
+        cell_weights = shifted_grid_weights(
+            normal_scores(self.centres_, weights) if is_ranked else self.centres_,
+            weights,
+            self.interaction_order_,
+            bins=bins_by_position(self.bins, self.columns_),
+            solver=self.solver,
+            random_state=self.random_state,
+            n_jobs=self.n_jobs,
+        )
+        if is_tempered:
+            widths = self.bandwidth_ / KERNELS[self.kernel].width
+            points, _ = in_kernel_widths(self.centres_, self.centres_, widths, self.shape_)
+            cell_weights, self.cell_power_ = temper(
+                cell_weights, points, weights, self.factors_, self.n_jobs
+            )
+        return cell_weights
+
+    def _find_reach(self) -> None:
+        """Find how far beyond the bounds the kernels put any mass."""
+        if self._ends is None:
+            return
+        factors = np.ones(1) if self.factors_ is None else self.factors_
+        kernels = self.centres_, self.weights_, self.bandwidth_, factors, KERNELS[self.kernel]
+        self._reach = kernel_reach(self._ends, *kernels)
+        if Mirrors(self._ends, self._reach).most_images > MOST_IMAGES:
+            raise ValueError(
+                f"Each bound that has rows near it doubles the time of a density, and these pass "
+                f"the limit of {MOST_IMAGES:,} times. Give bounds for fewer columns."
+            )
 
     def _choose_order(self, values: Floats, weights: Floats) -> int | None:
         if not isinstance(self.interaction_order, str):

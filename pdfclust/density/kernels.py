@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+from scipy.linalg import solve_triangular
 
 from .._base.arrays import Floats, Ints
 from .._base.compiled import plain
 from .._base.kdtree import build_tree
+from .._base.products import multiply
 from .._base.threads import run_chunks
 from . import _loops
 
@@ -68,7 +70,7 @@ _LEAF_SIZE = 256
 # Shares held at a time by one thread: 1 MB, which stays in the level-2 cache.
 _SHARES_HELD = 2**17
 # In bandwidths. Anything farther is moved in to here, so that its square is still finite.
-_FARTHEST = 1e140
+_FARTHEST = 1e135
 # Enough centres to find a typical one, whatever a few remote rows hold.
 _ORIGIN_ROWS = 32
 
@@ -81,6 +83,7 @@ def log_kernel_sum(
     *,
     kernel: str = "gaussian",
     factors: Floats | None = None,
+    shape: Floats | None = None,
     rtol: float = 0.0,
     n_jobs: int | None = None,
 ) -> Floats:
@@ -95,6 +98,8 @@ def log_kernel_sum(
     bandwidth : ndarray of shape (n_columns,)
     kernel : {"gaussian", "t7", "epanechnikov"}
     factors : ndarray of shape (n_centres,), optional
+    shape : ndarray of shape (n_columns, n_columns), optional
+        Lower triangular. The kernel is then a product in the coordinates that its inverse gives.
     rtol : float
         Largest relative error of a sum. Above 0, far centres are skipped by a k-d tree.
     n_jobs : int, optional
@@ -111,8 +116,9 @@ def log_kernel_sum(
     if len(centres) == 0:
         return np.full(len(queries), -np.inf)
     _check_size(len(queries), len(centres), rtol)
-    shape, (n_centres, n_columns) = KERNELS[kernel], centres.shape
-    queries, centres = _in_bandwidths(queries, centres, bandwidth)
+    form, (n_centres, n_columns) = KERNELS[kernel], centres.shape
+    queries, centres = in_kernel_widths(queries, centres, bandwidth, shape)
+    log_volume = np.log(bandwidth).sum() + (0 if shape is None else np.log(np.diag(shape)).sum())
     packed, log_highest = _pack(centres, weights, factors)
     sums = np.zeros((len(queries), 2))
     sums[:, 0] = np.inf
@@ -123,16 +129,16 @@ def log_kernel_sum(
         def work(start: int, stop: int) -> None:
             rows, found = order[start:stop], np.empty((stop - start, 2))
             scratch = np.empty((2, _loops.BLOCK))
-            _loops.sum_near(shape.code, queries[rows], packed, leaves, float(rtol), scratch, found)
+            _loops.sum_near(form.code, queries[rows], packed, leaves, float(rtol), scratch, found)
             sums[rows] = found
     else:
 
         def work(start: int, stop: int) -> None:
             scratch = np.empty((2, _loops.BLOCK))
-            _loops.sum_all(shape.code, queries[start:stop], packed, scratch, sums[start:stop])
+            _loops.sum_all(form.code, queries[start:stop], packed, scratch, sums[start:stop])
 
     run_chunks(work, len(queries), n_centres * (1 + n_columns / 4), n_jobs, "Summing kernels")
-    return _as_log(sums) + (log_highest + n_columns * shape.log_peak - np.log(bandwidth).sum())
+    return _as_log(sums) + (log_highest + n_columns * form.log_peak - log_volume)
 
 
 def visit_shares(
@@ -142,19 +148,20 @@ def visit_shares(
     weights: Floats,
     bandwidth: Floats,
     *,
+    factors: Floats | None = None,
     own: tuple[Ints, Floats] | None = None,
     n_jobs: int | None = None,
 ) -> None:
     """Show the terms of Gaussian sums to `visit(rows, shares, log_sums)`, a few queries at a time.
 
-    A term is weights_i exp(-z^2 / 2), with no constant; `weights` are positive. `shares`, of shape
+    A term is as in `log_kernel_sum`, less its constant; `weights` are positive. `shares`, of shape
     (rows, n_centres), holds the terms over their sum. `visit` may run on several threads at once.
     For cross-validation, `own` gives the centre that each query is, and the fraction of that
     centre's weight which stays in the sum.
     """
     _check_size(len(queries), len(centres), 0.0)
-    queries, centres = _in_bandwidths(queries, centres, bandwidth)
-    packed, log_highest = _pack(centres, weights, None)
+    queries, centres = in_kernel_widths(queries, centres, bandwidth)
+    packed, log_highest = _pack(centres, weights, factors)
     positions, kept = (np.empty(0, np.int64), np.empty(0)) if own is None else own
     with np.errstate(divide="ignore"):
         own_depth = packed.depth[positions] - np.log2(kept)
@@ -208,7 +215,9 @@ def _group(centres: Floats, packed: _loops.Centres) -> tuple[_loops.Centres, _lo
     return _loops.Centres(tree.coordinates, depth, sharpness), leaves
 
 
-def _in_bandwidths(queries: Floats, centres: Floats, bandwidth: Floats) -> tuple[Floats, Floats]:
+def in_kernel_widths(
+    queries: Floats, centres: Floats, bandwidth: Floats, shape: Floats | None = None
+) -> tuple[Floats, Floats]:
     """Measure both from a typical centre, so that a large offset costs no precision."""
     some = np.sort(centres[:: len(centres) // _ORIGIN_ROWS + 1], axis=0)
     origin = some[len(some) // 2].astype(np.float64)
@@ -216,7 +225,10 @@ def _in_bandwidths(queries: Floats, centres: Floats, bandwidth: Floats) -> tuple
         queries, centres = (queries - origin) / bandwidth, (centres - origin) / bandwidth
     for points in (queries, centres):
         points.clip(-_FARTHEST, _FARTHEST, out=points)
-    return plain(queries), centres
+    if shape is None:
+        return plain(queries), centres
+    rounding = solve_triangular(shape, np.eye(len(shape)), lower=True).T
+    return multiply(queries, rounding), multiply(centres, rounding)
 
 
 def _pack(centres: Floats, weights: Floats, factors: Floats | None) -> tuple[_loops.Centres, float]:

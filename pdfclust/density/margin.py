@@ -9,7 +9,7 @@ lazy from scipy.optimize import minimize
 from .._base.arrays import Floats
 from .._base.moments import deviation, quantiles, robust_spread
 from .bandwidth import lattice_floor, normal_reference
-from .grid import grid_density
+from .grid import Kernels, grid_density
 from .kernels import KERNELS
 
 _GRID_POINTS = np.array([1024])
@@ -70,7 +70,8 @@ def fit_margin(x: Floats, counts: Floats, bandwidth_scale: float) -> Margin:
     bandwidth = bandwidth_scale * np.fmax(plug_in, least)
     reach, tail_share = KERNELS["gaussian"].reach * bandwidth[0], 1 / (counts.sum() + 1)
     limits = np.array([[t.min() - reach, t.max() + reach]])
-    (axis,), density = grid_density(t, counts, bandwidth, None, "gaussian", limits, _GRID_POINTS)
+    kernels = Kernels(t, counts, None, bandwidth, 0.0, "gaussian")
+    (axis,), density = grid_density(kernels, limits, _GRID_POINTS)
     cumulative = np.r_[0, np.cumsum((density[1:] + density[:-1]) / 2 * np.diff(axis))]
     share = (1 - tail_share) / cumulative[-1]
     tail = np.average(t[:, 0], weights=counts), deviation(t, counts)[0] / 2

@@ -37,7 +37,7 @@ class ConditionalEstimator(BaseEstimator):
         used = np.flatnonzero([*self.varies_, True])
         self.joint_columns_ = tuple(columns[j] for j in used)
         self.estimators_ = [
-            fit_clone(self.estimator, points, counts)
+            fit_clone(self.estimator, points, counts, self.joint_columns_)
             for points, counts in jittered_samples(
                 joint[:, used], self.joint_columns_, weights, self
             )

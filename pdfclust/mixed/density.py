@@ -9,11 +9,12 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._base.arrays import Floats
 from .._base.checks import check_training_rows, whole_fit
-from .._base.columns import DiscreteFeatures
+from .._base.columns import Column, DiscreteFeatures
 from .._base.rounding import without_float_noise
 from .._base.seeds import as_generator
 from ..density.base import DensityEstimator, varying_columns
-from .dummies import dummy_code
+from ..density.kde import KDE
+from .dummies import dummy_code, owners
 from .lattice import fit_lattice_kernel
 from .noise import check_jitter_settings, jittered_samples
 from .support import find_supports, log_discount
@@ -111,7 +112,7 @@ class JitteredDensity(DensityEstimator):
         self.estimators_, self.total_ = [], 0.0
         random, n_draws = as_generator(self.random_state), -(-N_POINTS // self.n_jitters)
         for points, counts in jittered_samples(values, self.columns_, weights, self):
-            fitted = fit_clone(self.estimator, points, counts)
+            fitted = fit_clone(self.estimator, points, counts, self.columns_)
             self.estimators_.append(fitted)
             self.total_ += total_mass(
                 fitted, points, counts, self.columns_, self.supports_, n_draws, random
@@ -131,11 +132,16 @@ class JitteredDensity(DensityEstimator):
         return log_sum - np.log(self.total_) + log_discount(values, self.supports_)
 
 
-def fit_clone(estimator: Any, points: Floats, weights: Floats) -> Any:
+def fit_clone(estimator: Any, points: Floats, weights: Floats, columns: tuple[Column, ...]) -> Any:
     """Fit a copy of a user's density estimator, passing it weights only if they differ."""
     if not hasattr(estimator, "score_samples"):
         raise ValueError(f"estimator must be a density with score_samples, not {estimator!r}.")
-    if weights.min() == weights.max():
+    are_equal = weights.min() == weights.max()
+    if type(estimator) is KDE:
+        # Without tilt in the discrete columns, its total over their values is a plain product.
+        is_discrete = np.array([column.is_discrete for column in columns])[owners(columns)]
+        return clone(estimator)._fit(points, None if are_equal else weights, is_discrete)
+    if are_equal:
         return clone(estimator).fit(points)
     if not has_fit_parameter(estimator, "sample_weight"):
         raise ValueError(f"{estimator!r} takes no sample_weight, which these weights need.")

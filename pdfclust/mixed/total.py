@@ -39,7 +39,7 @@ def total_mass(
         "euclidean",
     ):
         fitted = KDE(fitted.bandwidth_).fit(points, sample_weight=weights)
-    if isinstance(fitted, KDE):
+    if type(fitted) is KDE:
         return _product_kernel_total(fitted, columns, supports)
     margins = [s.is_open * (s.high - s.low + _MARGIN) for s in supports.values()]
     ends = [(s.low - m, s.high + m + 1) for s, m in zip(supports.values(), margins, strict=True)]

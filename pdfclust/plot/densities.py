@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.arrays import Floats
+from .._base.moments import quantiles
 from ..density.grid import DensityGrid, check_fractions
 from ..density.kde import KDE
 from ..density.kernels import KERNELS
@@ -77,7 +78,10 @@ def density(
 def _limits(kde: KDE, column: int, stray_share: float) -> tuple[float, float]:
     low, high = usual_range(kde.centres_[:, column], kde.weights_, stray_share)
     margin = _MARGIN * kde.bandwidth_[column] / KERNELS[kde.kernel].width
-    return low - margin, high + margin
+    if kde.factors_ is not None:
+        margin *= quantiles(kde.factors_, kde.weights_, [0.75])[0]
+    least, most = (-np.inf, np.inf) if kde._ends is None else kde._ends[column]
+    return max(low - margin, least), min(high + margin, most)
 
 
 def _curve(ax: Axes, grid: DensityGrid, levels: Floats, shades: Floats) -> None:

@@ -11,6 +11,8 @@ from ...cluster.outliers import Outliers
 from ...cluster.space import Space
 from ...cluster.sweep import components
 from ...cluster.units import Units
+from ...density.bounds import MOST_IMAGES, Mirrors
+from ...density.kde import KDE
 from ...density.kernels import KERNELS
 from .schema import require
 
@@ -53,6 +55,22 @@ def check_landscape(
         np.array_equal(partition.label[partition.peak], np.arange(len(partition.peak))),
         "a cluster does not hold its own peak",
     )
+
+
+def check_kde(model: KDE) -> None:
+    """Test what holds between the fields of a `KDE`."""
+    check_density(model.kernel, model.weights_, model.rtol)
+    shape, ends, reach = model.shape_, model._ends, model._reach
+    require(
+        shape is None or ((np.diag(shape) > 0).all() and not np.triu(shape, 1).any()),
+        "the kernel's shape is no Cholesky factor",
+    )
+    require((ends is None) == (reach is None), "the bounds have no reach")
+    if ends is not None and reach is not None:
+        are_nested = (reach[:, 0] <= ends[:, 0]) & (ends[:, 1] <= reach[:, 1])
+        require((are_nested & (ends[:, 0] < ends[:, 1])).all(), "the bounds are out of order")
+        require((np.isfinite(reach) == np.isfinite(ends)).all(), "a bound reaches without end")
+        require(Mirrors(ends, reach).most_images <= MOST_IMAGES, "the bounds are too many")
 
 
 def check_geometry(geometry: Geometry, space: Space, columns: tuple[Column, ...]) -> None:

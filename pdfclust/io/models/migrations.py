@@ -33,6 +33,8 @@ _LEARNT_ON_LOADING = (
     "rarity",
     "outliers",
 )
+#: A `KDE` of version 1 had no tilt, no bounds and no tempered weights.
+NOT_IN_VERSION_1_KDE = "shape", "ends", "reach", "power"
 #: The fields that `cluster_from_version_1` can read.
 VERSION_1_FIELDS = {
     name: field for name, field in CLUSTER_FIELDS.items() if not name.startswith(_LEARNT_ON_LOADING)

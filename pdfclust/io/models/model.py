@@ -91,17 +91,20 @@ def load(path: FilePath) -> Any:
         read: Callable[[str], np.ndarray] = partial(read_array, archive)
         if is_migrated:
             read = migrations.cluster_from_version_1(read)
+        absent = document["absent"]
+        if estimator is KDE and document["version"] == 1:
+            absent = [*absent, *migrations.NOT_IN_VERSION_1_KDE]
         arrays = {
             name: read(name)
             for name, field in fields.items()
-            if not (field.optional and name in document["absent"])
+            if not (field.optional and name in absent)
         }
         state = schema.check_fields(arrays, fields, model.n_features_in_)
         if estimator is PDFCluster:
             _restore_cluster(model, state, document)
         else:
             vars(model).update(state)
-            consistency.check_density(model.kernel, model.weights_, model.rtol)
+            consistency.check_kde(model)
     return model
 
 

@@ -200,6 +200,10 @@ KDE_FIELDS = {
     "centres": Field("centres_", "finite", "centres columns"),
     "weights": Field("weights_", "weights", "centres"),
     "factors": Field("factors_", "positive", "centres", optional=True),
+    "shape": Field("shape_", "finite", "columns columns", optional=True),
+    "ends": Field("_ends", "extended", "columns sides", optional=True),
+    "reach": Field("_reach", "extended", "columns sides", optional=True),
+    "power": Field("cell_power_", "weights", optional=True),
     "order": Field("interaction_order_", "counts", optional=True),
 }
 
