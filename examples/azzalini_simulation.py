@@ -3,7 +3,7 @@
 The error at a point is |estimate - f| / sqrt(f). R(p) is the share by which the weights lower its
 p quantile, over all points and replications, so that R(p) > 0 is a gain.
 
-    python examples/azzalini_simulation.py                      # a few minutes
+    python examples/azzalini_simulation.py                      # half an hour
     python examples/azzalini_simulation.py --replications 2500  # as in the slides; hours
     python examples/azzalini_simulation.py --tiny               # seconds, to see that it runs
     python examples/azzalini_simulation.py --dask               # on a local Dask cluster
@@ -27,7 +27,7 @@ from pdfclust import KDE
 from pdfclust.datasets import SkewMixture, SkewT
 
 DESIGN: dict[str, list[Any]] = {
-    "bandwidth": ["normal_reference", "auto"],  # R pdfCluster's rule, and KDE's robust default
+    "bandwidth": ["normal_reference", "auto"],  # R pdfCluster's rule, and KDE's default
     "density": ["single", "mixture"],
     "df": [2.0, 5.0, np.inf],
     "correlation": ["none", "equal", "banded"],
@@ -73,10 +73,10 @@ def grid_points(truth: SkewMixture) -> np.ndarray:
 
 
 def error_quantiles(setting: Setting, replications: int, seed: list[int]) -> np.ndarray:
-    """Shape (estimators, points, levels): the classical estimate first, then each order."""
+    """Shape (estimators, points, levels): no weights, the tempered ones, then each order."""
     truth, rng = true_density(setting), np.random.default_rng(seed)
     grid = grid_points(truth)
-    orders = [None, *(m for m in ORDERS if m < setting.d)]
+    orders = [None, "auto", *(m for m in ORDERS if m < setting.d)]
     errors = np.empty((len(orders), replications, len(grid) + setting.n))
     for replication in range(replications):
         rows, _ = truth.sample(setting.n, rng)
@@ -88,7 +88,7 @@ def error_quantiles(setting: Setting, replications: int, seed: list[int]) -> np.
             )
             kde.fit(rows)
             errors[position, replication] = abs(np.exp(kde.score_samples(points)) - root**2) / root
-    found = np.full((1 + len(ORDERS), len(POINTS), len(LEVELS)), np.nan)
+    found = np.full((2 + len(ORDERS), len(POINTS), len(LEVELS)), np.nan)
     for position, part in enumerate(np.split(errors, [len(grid)], axis=2)):
         found[: len(orders), position] = np.quantile(part, LEVELS, axis=(1, 2)).T
     return found
@@ -102,12 +102,13 @@ def run_study(design: dict[str, list[Any]], replications: int, seed: int) -> xr.
         for number, setting in enumerate(settings)
     )
     results = tqdm(Parallel(return_as="generator")(tasks), "Settings", len(settings))
-    coordinates = design | {"m": [0, *ORDERS], "points": POINTS, "p": LEVELS}
+    coordinates = design | {"m": [0, -1, *ORDERS], "points": POINTS, "p": LEVELS}
     shape = [len(levels) for levels in coordinates.values()]
     found = xr.DataArray(np.reshape(list(results), shape), coordinates, list(coordinates))
     classical, weighted = found.sel(m=0, drop=True), found.sel(m=ORDERS)
+    tempered = 1 - found.sel(m=-1, drop=True) / classical  # interaction_order="auto"
     return xr.Dataset(
-        {"Q0": classical, "Q": weighted, "R": 1 - weighted / classical},
+        {"Q0": classical, "Q": weighted, "R": 1 - weighted / classical, "R_auto": tempered},
         attrs={"replications": replications, "seed": seed},
     )
 
@@ -122,6 +123,8 @@ def summarise(study: xr.Dataset) -> pd.DataFrame:
         return (gain > 0).where(gain.notnull()).mean([f for f in factors if f in gain.dims])
 
     figures = {
+        "median R, auto": study.R_auto.median(factors),
+        "share with R >= 0, auto": (study.R_auto >= 0).mean(factors),
         "median R, m = 2": second.median(factors),
         "median R, m = 3": third.median(factors),
         "share with R > 0, m = 2": share_positive(second),
@@ -130,6 +133,14 @@ def summarise(study: xr.Dataset) -> pd.DataFrame:
         "share where single beats mixture": share_positive(single - mixture),
     }
     return xr.Dataset(figures).to_dataframe(["bandwidth", "points", "p"]).T
+
+
+def by_tails(study: xr.Dataset) -> pd.DataFrame:
+    """R(0.5) on the grid, by the degrees of freedom."""
+    gains = xr.Dataset({"auto": study.R_auto, "m = 2": study.R.sel(m=2, drop=True)})
+    table = gains.sel(points="grid", p=0.5, drop=True).to_dataframe()
+    share = ("share >= 0", lambda gain: (gain >= 0).mean())
+    return table.groupby(["bandwidth", "df"]).agg(["median", share, "min"])
 
 
 def draw(study: xr.Dataset) -> Figure:
@@ -200,6 +211,7 @@ def main() -> None:
     with workers(options.n_jobs, options.dask):
         study = run_study(design, replications, options.seed)
     print(summarise(study).round(2).to_string())
+    print(by_tails(study).round(2).to_string())
     study.to_netcdf(options.output.with_suffix(".nc"), engine="scipy")
     draw(study).savefig(options.output, dpi=100)
     print(f"Wrote {options.output} and {options.output.with_suffix('.nc')}")

@@ -106,7 +106,7 @@ def test_profiles_and_the_report_keep_the_users_units():
     means = diagnostics.profile(WORLD, REGION, **PLACE).set_index(["cluster", "column"])["inside"]
     assert abs(means[0, "lon"]) > 179
     assert diagnostics.density_silhouette(WORLD, REGION, **PLACE).min() > 0
-    assert "Clusters: 4" in plot.report(PDFCluster(**PLACE).fit(WORLD), WORLD)
+    assert "<h1>4 clusters" in plot.report(PDFCluster(**PLACE).fit(WORLD), WORLD)
 
 
 def test_euclidean_keeps_the_units():

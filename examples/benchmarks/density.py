@@ -4,6 +4,8 @@ Times are warm, and cover fitting and evaluation. scikit-learn scores a subset o
 its scoring time is scaled up. Needs the `benchmark` extra.
 
     python examples/benchmarks/density.py [--quick]
+
+held_out.py compares their accuracy on real tables.
 """
 
 import argparse
@@ -44,7 +46,9 @@ def exact(n_rows: int) -> None:
     ours, found = timed(lambda: KDE(width).fit(rows).score_samples(queries), 3)
     peer, expected = timed(lambda: gaussian_kde(rows.T, width)(queries.T), 2)
     error = np.abs(np.exp(found) / expected - 1).max()
-    print(f"| {n_rows:,} | 5 | {ours:.3f} | {peer:.2f} | {peer / ours:.0f}x | {error:.0e} |")
+    learnt, _ = timed(lambda: KDE().fit(rows).score_samples(queries), 3)
+    times = f"{ours:.3f} | {learnt:.3f} | {peer:.2f}"
+    print(f"| {n_rows:,} | 5 | {times} | {peer / ours:.0f}x | {error:.0e} |")
 
 
 def bounded(n_rows: int, n_columns: int, n_subset: int) -> None:
@@ -86,7 +90,15 @@ def main() -> None:
     KDE(rtol=RTOL).fit(warm).score_samples(warm)
 
     rest = "Speed-up", "Largest relative error"
-    header("Exact sums", "Rows and queries", "Columns", "KDE (s)", "SciPy (s)", *rest)
+    header(
+        "Exact sums",
+        "Rows and queries",
+        "Columns",
+        "KDE (s)",
+        "KDE(), learnt (s)",
+        "SciPy (s)",
+        *rest,
+    )
     exact(2000 if quick else 20_000)
     n_rows, n_subset = (5000, 200) if quick else (100_000, 4000)
     peer = f"scikit-learn (s, scaled from {n_subset} queries)"

@@ -74,9 +74,9 @@ def valleys(model: PDFCluster, *, cluster: int | None = None) -> pd.DataFrame:
     --------
     >>> X = np.random.default_rng(0).normal(size=(300, 2))
     >>> X[200:, 1] += 12
-    >>> valleys(PDFCluster().fit(X))[["cluster", "other", "depth", "columns"]]
-       cluster  other  depth columns
-    0        0      1    1.0   (x1,)
+    >>> valleys(PDFCluster().fit(X))[["cluster", "other", "along", "columns"]]
+       cluster  other along columns
+    0        0      1  line   (x1,)
     """
     names = list(Border._fields[:-2])
     return pd.DataFrame([border[:-2] for border in find_borders(model, cluster)], columns=names)

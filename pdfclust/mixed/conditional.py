@@ -30,7 +30,7 @@ class ConditionalEstimator(BaseEstimator):
             self.kernel_ = fit_lattice_kernel(
                 joint, columns, weights, conditional=True, n_jobs=self.n_jobs
             )
-            self.bandwidth_ = self.kernel_.bandwidth[:-1]
+            self.bandwidth_ = self.kernel_.shear.marginal(self.kernel_.bandwidth)[:-1]
             return
         # A constant feature says nothing of the response, and has no density.
         self.varies_ = np.ptp(values[weights > 0], axis=0) > 0

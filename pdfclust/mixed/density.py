@@ -106,7 +106,7 @@ class JitteredDensity(DensityEstimator):
             self.kernel_ = fit_lattice_kernel(
                 values, self.columns_, weights, conditional=False, n_jobs=self.n_jobs
             )
-            self.bandwidth_ = self.kernel_.bandwidth
+            self.bandwidth_ = self.kernel_.shear.marginal(self.kernel_.bandwidth)
             return self
         self.supports_ = find_supports(values, self.columns_, weights)
         self.estimators_, self.total_ = [], 0.0

@@ -15,6 +15,7 @@ from .._base.rows import distinct_rows
 from ..density import cross_validation as cv
 from ..density.kernels import KERNELS, log_kernel_sum, visit_shares
 from .dummies import coded_bandwidth, dummy_code, owners
+from .shear import Shear, learn_shear
 from .support import Support, find_supports, log_discount
 
 _GAUSSIAN = KERNELS["gaussian"]
@@ -28,18 +29,19 @@ _DERIVATIVE_STEP = 1e-6
 class LatticeKernel(NamedTuple):
     """A product kernel estimate over mixed columns, with one bandwidth for each."""
 
-    values: Floats  # distinct rows
+    values: Floats  # distinct rows, sheared
     weights: Floats  # summing to 1
     columns: tuple[Column, ...]
     supports: dict[int, Support]
-    bandwidth: Floats
+    bandwidth: Floats  # in the sheared columns
+    shear: Shear
 
     def log_density(self, queries: Floats, n_jobs: int | None) -> Floats:
         """The joint density, in which each row's kernel has total 1 over the supports."""
         log_totals = sum(self.log_totals(j, self.bandwidth[j]) for j in range(len(self.columns)))
         widths, highest = coded_bandwidth(self.bandwidth, self.columns), np.min(log_totals)
         log_sums = log_kernel_sum(
-            dummy_code(queries, self.columns),
+            dummy_code(self.shear.applied(queries), self.columns),
             dummy_code(self.values, self.columns),
             self.weights * np.exp(highest - log_totals),
             widths,
@@ -55,7 +57,8 @@ class LatticeKernel(NamedTuple):
         def visit(rows: slice, shares: Floats, _log_sums: Floats) -> None:
             means[rows] = shares @ table
 
-        points, centres = dummy_code(queries, given), dummy_code(self.values[:, :-1], given)
+        points = dummy_code(self.shear.applied(queries), given)
+        centres = dummy_code(self.values[:, :-1], given)
         widths = coded_bandwidth(self.bandwidth[:-1], given)
         visit_shares(visit, points, centres, self.weights, widths, n_jobs=n_jobs)
         return means
@@ -88,23 +91,45 @@ def fit_lattice_kernel(
     rest. The second smooths irrelevant columns away (Hall, Racine and Li 2004)."""
     values = without_float_noise(values)
     supports = find_supports(values, columns, weights)
-    is_discrete = np.array([column.is_discrete for column in columns])
-    budget = cv.FOR_PREDICTION if conditional else cv.FOR_DENSITY
-    folds = cv.make_folds(values, weights, is_discrete, budget)
     values, weights = distinct_rows(values, weights)
-    start, lowest, highest = search_bounds(folds, columns)
+    continuous = np.flatnonzero([not column.is_discrete for column in columns])
     modelled = range(len(columns) - 1 if conditional else 0, len(columns))
-    continuous = [position for position in modelled if not is_discrete[position]]
-    lowest = np.maximum(lowest, cv.narrowest_bandwidth(values, weights, continuous, n_jobs))
-    bandwidth = start
+    floor = cv.narrowest_bandwidth(values, weights, np.intersect1d(continuous, modelled), n_jobs)
+    features = continuous[continuous < len(columns) - conditional]
+    shears = [learn_shear(values, weights, features, n_jobs)]
+    # A shear suits the features' density, but can mix a telling one with idle ones.
+    if conditional and len(shears[0].columns):
+        shears.insert(0, Shear.none())
+    kernels = (
+        LatticeKernel(shear.applied(values), weights, columns, supports, floor, shear)
+        for shear in shears
+    )
+    budget = cv.FOR_PREDICTION if conditional else cv.FOR_DENSITY
+    fits = [_search(kernel, modelled, budget, n_jobs) for kernel in kernels]
+    return max(fits, key=lambda fit: round(fit[1], 9))[0]
+
+
+def _search(
+    kernel: LatticeKernel, modelled: range, budget: cv.Budget, n_jobs: int | None
+) -> tuple[LatticeKernel, float]:
+    """The kernel with its best bandwidths, given their floors, and its mean log likelihood."""
+    columns, shear, floor = kernel.columns, kernel.shear, kernel.bandwidth.copy()
+    is_discrete = np.array([column.is_discrete for column in columns])
+    folds = cv.make_folds(kernel.values, kernel.weights, is_discrete, budget)
+    start, lowest, highest = search_bounds(folds, columns)
+    floor[shear.columns] = np.minimum(floor[shear.columns], np.diag(shear.root))
+    lowest = np.maximum(lowest, floor)
+    bandwidth, score = start, 0.0
     if len(folds.values) > 1:
-        thinned = LatticeKernel(folds.values, folds.weights, columns, supports, start)
+        thinned = kernel._replace(values=folds.values, weights=folds.weights, bandwidth=start)
         criterion = cv.without_outliers(
             _log_likelihood(thinned, folds, modelled, n_jobs), folds, start
         )
         bandwidth = cv.maximise(criterion, folds, start, lowest, highest)
+        score = np.average(criterion(np.log(bandwidth))[0], weights=folds.weights[folds.held_out])
         bandwidth = np.maximum(undo_thinning(bandwidth, folds, columns), lowest)
-    return LatticeKernel(values, weights / weights.sum(), columns, supports, bandwidth)
+    shares = kernel.weights / kernel.weights.sum()
+    return kernel._replace(weights=shares, bandwidth=bandwidth), float(score)
 
 
 def search_bounds(folds: cv.Folds, columns: tuple[Column, ...]) -> tuple[Floats, Floats, Floats]:

@@ -5,6 +5,7 @@ import numpy as np
 from ..._base.arrays import Floats, Ints
 from ..._base.columns import Column
 from ..._base.rows import spaced_in_groups
+from ...density.tempering import normal_scores
 from ..density import Density
 from ..settings import CellSettings
 from ..weighting import weigh_cells
@@ -18,6 +19,8 @@ _WIDTH, _WIDTH_POINTS = 0.7, 1000
 _RTOL = 1e-3
 # Each kernel covers dozens of points, so more of them than this would add little but time.
 _MOST_KERNELS, _FEWEST_IN_LEAF = 2000, 4
+# Too many columns for a table are weighed on the leading axes. In full, those weights often hurt.
+_LEADING_AXES, _LEADING_POWER = 4, 0.5
 
 
 def weigh_points(
@@ -27,7 +30,16 @@ def weigh_points(
     kinds = [columns[j].kind for j in (*standard.space.numeric, *standard.space.categorical)]
     has_levels = np.array([kind not in ("continuous", "integer") for kind in kinds] or [False])
     ranked = standard.place(points.values)
-    return weigh_cells(ranked, points.mass, has_levels, settings, quick=True)
+    weights, order = weigh_cells(ranked, points.mass, has_levels, settings, quick=True)
+    if order or settings.order != "auto" or points.places.shape[1] < _LEADING_AXES:
+        return weights, order
+    centred = points.places - np.average(points.places, axis=0, weights=points.mass)
+    leading = centred @ np.linalg.eigh(centred.T * points.mass @ centred)[1][:, -_LEADING_AXES:]
+    leading *= np.where((leading**3).sum(axis=0) < 0, -1, 1)  # as an eigenvector has no sign
+    scores, are_levels = normal_scores(leading, points.mass), np.zeros(_LEADING_AXES, bool)
+    weights, order = weigh_cells(scores, points.mass, are_levels, settings, quick=True)
+    weights = weights**_LEADING_POWER
+    return weights / np.average(weights, weights=points.mass), order
 
 
 def kernel_widths(neighbours: Neighbours, n_axes: int, bandwidth_scale: float) -> Floats:
