@@ -24,7 +24,7 @@ def test_weights_lower_the_error_for_a_skew_normal(script):
 
 @pytest.mark.parametrize("df", [2.0, np.inf])
 def test_tempered_weights_lower_the_default_kdes_error_on_the_grid(script, df):
-    setting = script["Setting"]("auto", "single", df, "equal", 4, 500)
+    setting = script["Setting"]("auto", "single", df, "banded", 4, 500)
     classical, tempered, _, _ = script["error_quantiles"](setting, 5, [0])
     assert tempered[0, 0] < 0.9 * classical[0, 0]
 

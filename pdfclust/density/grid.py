@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Bools, Floats, Ints
 from .._base.compiled import jit, plain
 from .kernels import KERNELS, Kernel, log_kernel_sum
 
 # An adaptive kernel is split between the two nearest powers of this, one convolution each.
-_FACTOR_RATIO = 1.1
+_FACTOR_RATIO, _GAUSSIAN_RATIO = 1.1, 1.2
 # A grid that zooms in needs bins beyond its limits. Past this many, an exact sum is quicker.
 _MAX_BINS = 2**22
-# So it is for a few rows: a bin of a convolution costs about this many terms of a sum.
-_TERMS_PER_BIN = 10
+# Adaptive kernels that are summed exactly, in about the time of three convolutions.
+_MOST_SUMMED = 200
 # In steps of the grid, and at most in the kernel's own widths.
 _THINNEST_RIDGE = 0.5
 # Remote rows are left off a grid if the others hold this share of the weight.
@@ -34,6 +34,12 @@ class Kernels(NamedTuple):
     bandwidth: Floats
     correlation: float
     kernel: str
+
+    def take(self, rows: Bools) -> Kernels:
+        factors = None if self.factors is None else self.factors[rows]
+        return self._replace(
+            centres=self.centres[rows], weights=self.weights[rows], factors=factors
+        )
 
 
 class DensityGrid(NamedTuple):
@@ -105,13 +111,16 @@ def grid_density(kernels: Kernels, limits: Floats, n_points: Ints) -> DensityGri
     most = np.sqrt(1 - thinnest**2)
     kernels = kernels._replace(correlation=float(np.clip(kernels.correlation, -most, most)))
     density = np.zeros(n_points)
+    if kernels.factors is not None:
+        # The widest few would each take a large convolution. Only bins keep a narrow one's mass.
+        n_others = max(len(kernels.factors) - _MOST_SUMMED, 1)
+        usual = np.partition(kernels.factors, n_others - 1)[n_others - 1]
+        is_wide = kernels.factors > max(usual, (step / kernels.bandwidth).max())
+        density += _summed(kernels.take(is_wide), axes)
+        kernels = kernels.take(~is_wide)
     for part in _of_one_width(kernels):
-        width = part.bandwidth / step
-        margin = np.ceil(KERNELS[part.kernel].reach * width)
-        n_bins = (n_points + 2 * margin).prod()
-        are_few = len(part.centres) * n_points.prod() < _TERMS_PER_BIN * n_bins
-        # Only bins keep the mass of a kernel that is narrower than a step.
-        if n_bins > _MAX_BINS or (are_few and width.min() > 1):
+        margin = np.ceil(KERNELS[part.kernel].reach * part.bandwidth / step)
+        if (n_points + 2 * margin).prod() > _MAX_BINS:
             density += _summed(part, axes)
         else:
             density += _binned(part, limits[:, 0], step, n_points, margin.astype(np.int64))
@@ -123,23 +132,27 @@ def _of_one_width(kernels: Kernels) -> Iterator[Kernels]:
     if kernels.factors is None:
         yield kernels
         return
-    powers = np.log(kernels.factors) / np.log(_FACTOR_RATIO)
-    for power in np.arange(np.floor(powers.min()), np.ceil(powers.max()) + 1):
+    ratio = _GAUSSIAN_RATIO if kernels.kernel == "gaussian" else _FACTOR_RATIO
+    least = kernels.factors.min()
+    powers = np.log(kernels.factors / least) / np.log(ratio)
+    for power in range(int(np.ceil(powers.max())) + 1):
         if len(own := np.flatnonzero(np.abs(powers - power) < 1)):
             yield kernels._replace(
-                centres=kernels.centres[own],
+                centres=kernels.centres.take(own, axis=0),
                 weights=kernels.weights[own] * (1 - np.abs(powers[own] - power)),
                 factors=None,
-                bandwidth=kernels.bandwidth * _FACTOR_RATIO**power,
+                bandwidth=kernels.bandwidth * least * ratio**power,
             )
 
 
 def _summed(kernels: Kernels, axes: tuple[Floats, ...]) -> Floats:
     points = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-    centres, weights, _, bandwidth, correlation, kernel = kernels
+    centres, weights, factors, bandwidth, correlation, kernel = kernels
     shape = np.array([[1, 0], [correlation, np.sqrt(1 - correlation**2)]]) if correlation else None
     flat = points.reshape(-1, len(axes))
-    log_sums = log_kernel_sum(flat, centres, weights, bandwidth, kernel=kernel, shape=shape)
+    log_sums = log_kernel_sum(
+        flat, centres, weights, bandwidth, kernel=kernel, factors=factors, shape=shape
+    )
     return np.exp(log_sums).reshape(points.shape[:-1])
 
 

@@ -20,7 +20,7 @@ _REMOTE = 1e6
 _SIZE_PRIOR, _SHAPE_PRIOR = 2.0, 0.25
 # The rows that speak for kernels of equal width.
 _POWER_PRIOR = 10.0
-_POWERS = np.linspace(0, 1.2, 25)
+_POWERS = np.linspace(0, 1.2, 13)
 _FACTOR_RANGE = 0.2, 20.0
 # EM creeps in few columns, so its steps are lengthened up to this much while they keep their way.
 _MOST_STRETCH = 3.0
