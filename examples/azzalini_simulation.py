@@ -3,7 +3,7 @@
 The error at a point is |estimate - f| / sqrt(f). R(p) is the share by which the weights lower its
 p quantile, over all points and replications, so that R(p) > 0 is a gain.
 
-    python examples/azzalini_simulation.py                      # half an hour
+    python examples/azzalini_simulation.py                      # ten minutes
     python examples/azzalini_simulation.py --replications 2500  # as in the slides; hours
     python examples/azzalini_simulation.py --tiny               # seconds, to see that it runs
     python examples/azzalini_simulation.py --dask               # on a local Dask cluster
