@@ -232,9 +232,9 @@ def test_pipeline_and_grid_search():
 
 
 def test_cell_weights_are_used_where_a_table_exists():
-    X = np.random.default_rng(0).normal(size=(500, 20))
-    orders = [PDFCluster().fit(X[:, :d]).interaction_order_ for d in (2, 3, 5, 20)]
-    assert orders == [None, 2, 2, 2]
+    X = np.random.default_rng(0).normal(size=(500, 60))
+    orders = [PDFCluster().fit(X[:, :d]).interaction_order_ for d in (2, 3, 5, 20, 60)]
+    assert orders == [None, 2, 2, 2, None]
     on, off = PDFCluster().fit(X[:, :4]), PDFCluster(interaction_order=None).fit(X[:, :4])
     assert on.weights_.mean() == pytest.approx(1)
     assert (off.weights_ == 1).all()

@@ -9,14 +9,16 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from labelled import read_tables
 from scipy.stats import gaussian_kde
 from scoring import show
+from sklearn.base import BaseEstimator
 from sklearn.mixture import GaussianMixture
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.neighbors import KernelDensity
 
 from pdfclust import KDE, JitteredDensity, PDFCluster
@@ -24,28 +26,21 @@ from pdfclust import KDE, JitteredDensity, PDFCluster
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def standardised(score: Scorer) -> Scorer:
-    def in_own_units(rows: np.ndarray, new: np.ndarray) -> np.ndarray:
+def validated(model: BaseEstimator, **settings: Any) -> Scorer:
+    """A peer on standardised columns, with the settings that do best on a fifth of the rows."""
+
+    def score(rows: np.ndarray, new: np.ndarray) -> np.ndarray:
         mean, spread = rows.mean(axis=0), rows.std(axis=0)
-        return score((rows - mean) / spread, (new - mean) / spread) - np.log(spread).sum()
+        search = GridSearchCV(
+            model,
+            settings,
+            scoring=lambda fitted, X: trimmed_mean(fitted.score_samples(X)),
+            cv=ShuffleSplit(1, test_size=0.2, random_state=0),
+        )
+        search.fit((rows - mean) / spread)
+        return search.score_samples((new - mean) / spread) - np.log(spread).sum()
 
-    return in_own_units
-
-
-def kernel_density(rows: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """Its bandwidth is cross-validated, by the measure that is reported."""
-    search = GridSearchCV(
-        KernelDensity(leaf_size=len(rows)),  # one leaf, as the tree's sums are poor in the tails
-        {"bandwidth": np.geomspace(0.02, 1, 12)},
-        scoring=lambda model, X: trimmed_mean(model.score_samples(X)),
-        cv=[(np.arange(len(rows))[len(rows) // 8 :], np.arange(len(rows) // 8))],
-    )
-    return search.fit(rows).score_samples(new)
-
-
-def mixture(rows: np.ndarray, new: np.ndarray) -> np.ndarray:
-    fits = (GaussianMixture(k, random_state=0).fit(rows) for k in (1, 2, 3, 5, 8, 12, 20))
-    return min(fits, key=lambda fit: fit.bic(rows)).score_samples(new)
+    return score
 
 
 METHODS: dict[str, Scorer] = {
@@ -53,8 +48,13 @@ METHODS: dict[str, Scorer] = {
     "KDE()": lambda rows, new: KDE().fit(rows).score_samples(new),
     'KDE("cv")': lambda rows, new: KDE("cv").fit(rows).score_samples(new),
     "JitteredDensity()": lambda rows, new: JitteredDensity().fit(rows).score_samples(new),
-    "scikit-learn": standardised(kernel_density),
-    "Gaussian mixture by BIC": standardised(mixture),
+    # With one leaf, as the tree's sums are poor in the tails.
+    "scikit-learn": validated(KernelDensity(leaf_size=4000), bandwidth=np.geomspace(0.02, 1, 12)),
+    "Gaussian mixture": validated(
+        GaussianMixture(random_state=0),
+        n_components=[1, 2, 3, 5, 8, 12, 20],
+        reg_covar=[1e-10, 1e-4, 1e-2],
+    ),
 }
 
 

@@ -18,8 +18,8 @@ from .sample import Sample
 from .scales import bend_columns, count_tails, largest_compression, measure_ranges
 from .ties import find_atoms
 
-# Wider tables are reduced to this many principal components.
-_MOST_AXES = 40
+#: Wider tables are reduced to this many principal components.
+MOST_AXES = 40
 # Noise on every point, in ranges, or rounding errors would decide between equal distances.
 _TRACE = 1e-7
 # Groups that are squashed by less than this factor keep their neighbours.
@@ -190,10 +190,10 @@ def _single_place(space: Space, standard: Standard, sample: Sample) -> Cloud:
 
 def _leading_axes(features: Floats, ranges: Floats) -> Floats:
     """The map that divides each feature by its range, and keeps the leading components."""
-    if len(ranges) <= _MOST_AXES:
+    if len(ranges) <= MOST_AXES:
         return np.diag(1 / ranges)
     centred = (features - features.mean(axis=0)) / ranges
-    _, _, components = randomized_svd(centred, _MOST_AXES, n_iter=4, random_state=0)
+    _, _, components = randomized_svd(centred, MOST_AXES, n_iter=4, random_state=0)
     return np.ascontiguousarray(components.T / ranges[:, None])
 
 

@@ -10,6 +10,7 @@ from ..density import Density
 from ..settings import CellSettings
 from ..weighting import weigh_cells
 from .chart import Chart, Points
+from .cloud import MOST_AXES
 from .graph import Neighbours
 from .ordering import Standard
 
@@ -31,7 +32,9 @@ def weigh_points(
     has_levels = np.array([kind not in ("continuous", "integer") for kind in kinds] or [False])
     ranked = standard.place(points.values)
     weights, order = weigh_cells(ranked, points.mass, has_levels, settings, quick=True)
-    if order or settings.order != "auto" or points.places.shape[1] < _LEADING_AXES:
+    # Where the space is itself a reduction, as of embeddings, those weights lower the likelihood.
+    has_leading_axes = _LEADING_AXES <= points.places.shape[1] < MOST_AXES
+    if order or settings.order != "auto" or not has_leading_axes:
         return weights, order
     centred = points.places - np.average(points.places, axis=0, weights=points.mass)
     leading = centred @ np.linalg.eigh(centred.T * points.mass @ centred)[1][:, -_LEADING_AXES:]
