@@ -202,6 +202,14 @@ def test_a_rare_group_that_is_lost_in_halves_says_why():
     assert "doubtful : it has few rows" in text and "The bulk of the table" in text
 
 
+def test_a_rare_group_in_a_long_table_is_firm():
+    rng = np.random.default_rng(0)
+    X = np.r_[rng.normal(size=(600_000, 2)), rng.normal(30, 1, (80, 2))]
+    X[:200_000, 0] += 8
+    verdicts = [line[-1].split()[0] for line in overview(report(PDFCluster().fit(X), X))]
+    assert verdicts == ["firm"] * 3
+
+
 def test_gaps_and_unused_rows_and_columns_are_named():
     X = pd.DataFrame(B, columns=["x", "y"]).assign(same=1.0)
     X.loc[:6, "y"] = X.loc[10, ["x", "y"]] = np.nan

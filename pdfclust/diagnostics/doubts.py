@@ -3,7 +3,11 @@
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from .._base.columns import as_table
+from .._base.rows import spaced_in_groups
+from .._base.weights import check_weights
 from ..cluster.default.constants import Guard
 from ..cluster.estimator import PDFCluster
 from .borders import cluster_partings
@@ -13,6 +17,8 @@ from .resampling import stability
 N_REFITS = 5
 #: The mean Jaccard overlaps under which a cluster is doubtful, and from which it is firm.
 DOUBTFUL, FIRM = 0.6, 0.8
+# A longer table is thinned to about this many rows, though no cluster to under the second number.
+_MOST_ROWS, _ROWS_PER_CLUSTER = 200_000, 300
 _FEW_ROWS = 3 * Guard.fewest_rows
 
 
@@ -41,7 +47,8 @@ class Trust(NamedTuple):
 
 def judge_clusters(model: PDFCluster, X: Any, sample_weight: Any) -> list[Trust]:
     """The trust in each cluster of a model, given its training rows."""
-    refits = stability(model, X, sample_weight=sample_weight, n_resamples=N_REFITS)
+    rows, weights = _thinned(model, X, sample_weight)
+    refits = stability(model, rows, sample_weight=weights, n_resamples=N_REFITS)
     # Rounded as it is shown, so that the figure and the verdict never seem to disagree.
     overlaps = refits.clusters["jaccard"].round(2).tolist()
     parting = cluster_partings(model)
@@ -49,3 +56,18 @@ def judge_clusters(model: PDFCluster, X: Any, sample_weight: Any) -> list[Trust]
     is_forced = parting.min(axis=1) < 1
     is_small = np.bincount(model.labels_ + 1, minlength=len(parting) + 1)[1:] < _FEW_ROWS
     return list(map(Trust, overlaps, is_forced.tolist(), is_small.tolist(), strict=True))
+
+
+def _thinned(model: PDFCluster, X: Any, sample_weight: Any) -> tuple[Any, Any]:
+    """Fewer rows that carry the weight of all. A fit builds its tree on fewer still."""
+    weights = check_weights(sample_weight, len(model.labels_))
+    counted = np.flatnonzero(weights)
+    if len(counted) <= _MOST_ROWS:
+        return X, sample_weight
+    _, group, sizes = np.unique(model.labels_[counted], return_inverse=True, return_counts=True)
+    n_kept = np.maximum(sizes * _MOST_ROWS // len(counted), _ROWS_PER_CLUSTER).clip(max=sizes)
+    # Shuffled, as the table's own order may have a period.
+    order = np.random.default_rng(0).permutation(len(counted))
+    kept, mass = spaced_in_groups(group[order], n_kept, weights[counted[order]])
+    rows, table = counted[order[kept]], as_table(X, allow_sparse=True)
+    return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows], mass
