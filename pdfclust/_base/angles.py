@@ -35,6 +35,10 @@ class Angles(NamedTuple):
                     'latitude first; for map coordinates, use metric="euclidean" instead.'
                 )
 
+    def periods(self) -> dict[int, float]:
+        """The period of each cyclic column, by its position."""
+        return dict(zip(self.cyclic.tolist(), self.period.tolist(), strict=True))
+
     def concentrations(self, values: Floats, weights: Floats) -> Floats:
         """For each cyclic column: 0 if it is spread evenly round its circle, and 1 if constant."""
         pairs = zip(self.cyclic, self.period, strict=True)

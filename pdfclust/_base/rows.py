@@ -67,6 +67,13 @@ def group_rows(values: Floats, key: NDArray[Any] | None = None) -> tuple[Ints, I
     return order[is_first], group
 
 
+def thin_groups(group: Ints, mass: Floats, budget: float, fewest: int) -> tuple[Ints, Floats]:
+    """`spaced_in_groups` for about `budget` rows, which no group gives up below the `fewest`."""
+    sizes = np.bincount(group)
+    fair_share = (sizes * budget // len(group)).astype(np.int64)
+    return spaced_in_groups(group, np.minimum(sizes, np.maximum(fair_share, fewest)), mass)
+
+
 def spaced_in_groups(group: Ints, n_kept: Ints, mass: Floats) -> tuple[Ints, Floats]:
     """Evenly spaced rows, this many of each group in turn, and the mass from each to the next."""
     sizes = np.bincount(group)

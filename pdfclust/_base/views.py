@@ -17,7 +17,7 @@ class DoubleView:
     """Only the part that is asked for is converted."""
 
     def __init__(self, matrix: Any) -> None:
-        self.matrix = matrix  # a CSR array, or an array of floats
+        self.matrix = matrix  # a sparse array (CSR, if it is to be changed), or an array of floats
         self.shape = matrix.shape
         self.size = matrix.size
 

@@ -12,7 +12,7 @@ from scipy.special import gammaln
 from .._base.arrays import Bools, Floats, Ints
 from .._base.compiled import jit_vectorised, plain
 from .._base.kdtree import build_tree, nearest
-from .._base.rows import spaced_in_groups
+from .._base.rows import thin_groups
 from .._base.weights import effective_size
 from .bell_checking import keep_trusted
 from .bells import Bells
@@ -56,9 +56,7 @@ def fit_bells(
     has_others = np.bincount(cluster, ~is_diffuse) > 0
     used = np.flatnonzero(~is_diffuse | ~has_others[cluster])
     budget = _POINTS_PER_AXIS * max(points.shape[1], 3)
-    sizes = np.bincount(cluster[used])
-    n_kept = np.minimum(sizes, np.maximum(sizes * budget // len(used), budget // 20))
-    some, kept_mass = spaced_in_groups(cluster[used], n_kept, mass[used])
+    some, kept_mass = thin_groups(cluster[used], mass[used], budget, budget // 20)
     count = kept_mass / kept_mass.sum() * effective_size(kept_mass)
     bells = _fit(points[used[some]], count, cluster[used[some]])
 

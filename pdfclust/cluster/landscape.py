@@ -12,7 +12,7 @@ from .density import Density
 from .observations import Observations
 from .space import Space
 from .surroundings import Surroundings
-from .sweep import Forest, Merges
+from .sweep import Forest, Merges, flood
 from .units import Units
 
 #: A row is background this many kernel widths from the nearest point.
@@ -59,6 +59,10 @@ class Landscape(NamedTuple):
     bells: Bells  # of the automatic cut; a row goes to the nearest point under its likeliest
     completion: Completion
     observations: Observations
+
+    def basins(self) -> Ints:
+        """For each point, the rank of the mode in whose basin it lies."""
+        return flood(len(self.points), self.forest, self.modes.seed)[0]
 
     def place(self, values: Floats) -> Completed:
         """Place lifted rows in the space, each gap at its likeliest value."""

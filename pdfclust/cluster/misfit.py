@@ -12,7 +12,6 @@ from .._base.arrays import Floats, Ints, Singles, quick_log
 from .._base.compiled import jit_vectorised, plain
 from .landscape import Landscape
 from .mixture import leading_directions, one_hot
-from .sweep import flood
 
 # This many directions have variances of their own, and all others share one.
 _MOST_DIRECTIONS = 24
@@ -39,7 +38,7 @@ class Misfit(NamedTuple):
 def fit_misfit(landscape: Landscape, values: Floats) -> Misfit:
     """`values` has the lifted row of each point."""
     numbers = landscape.space.numbers(values)
-    basin, _ = flood(len(numbers), landscape.forest, landscape.modes.seed)
+    basin = landscape.basins()
     n_basins = len(landscape.modes.seed)
     halves = [slice(first % len(numbers), None, 2) for first in (0, 1)]
     n_directions = min(numbers.shape[1], _MOST_DIRECTIONS)

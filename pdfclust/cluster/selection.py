@@ -90,7 +90,7 @@ def _nested_cuts(landscape: Landscape, held: Floats, smallest: float) -> tuple[F
     """For 1, 2, ... clusters: the last mode's strength, and the share of pairs left together."""
     modes = landscape.modes
     # No cut divides a basin, so each is flooded as one vertex.
-    basin, _ = flood(len(held), landscape.forest, modes.seed)
+    basin = landscape.basins()
     first, second, level = landscape.forest
     crosses = basin[first] != basin[second]
     forest = Forest(basin[first[crosses]], basin[second[crosses]], level[crosses])

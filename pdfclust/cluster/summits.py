@@ -9,7 +9,7 @@ from scipy import sparse
 from .._base.arrays import Floats, Ints
 from .._base.compiled import plain
 from .landscape import Landscape
-from .sweep import falling_order, flood
+from .sweep import falling_order
 
 
 class Summits(NamedTuple):
@@ -39,7 +39,7 @@ def rows_at_home(landscape: Landscape, point_of_row: Ints) -> Ints:
 
     A row with gaps may have been drawn into one basin, and yet be likelier in another.
     """
-    basin, _ = flood(len(landscape.row), landscape.forest, landscape.modes.seed)
+    basin = landscape.basins()
     is_home = basin[point_of_row[landscape.row]] == basin
     rising = falling_order(landscape.height)[::-1]
     rising = rising[is_home[rising]]
@@ -53,7 +53,7 @@ def find_summits(landscape: Landscape, row_height: Floats, values: Any) -> Summi
 
     `values` has a row for each point. A gap takes the value of the next highest row of the basin.
     """
-    basin, _ = flood(len(row_height), landscape.forest, landscape.modes.seed)
+    basin = landscape.basins()
     falling = falling_order(row_height)
     highest = falling[np.unique(basin[falling], return_index=True)[1]]
     rows = values[highest]

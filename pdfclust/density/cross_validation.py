@@ -177,8 +177,7 @@ def narrowest_bandwidth(
     """
     floor = np.zeros(values.shape[1])
     for position in continuous:
-        levels, level = np.unique(values[:, position], return_inverse=True)
-        levels, mass = levels[:, None], np.bincount(level, weights)
+        levels, mass = distinct_rows(values[:, [position]], weights)
         floor[position] = lattice_floor(levels)[0]
         has_atom = mass.max() > max(_ATOM_FACTOR * heavy_weight(mass), _ATOM_SHARE * mass.sum())
         if has_atom and values.shape[1] > 1:

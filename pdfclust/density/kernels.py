@@ -227,8 +227,13 @@ def in_kernel_widths(
         points.clip(-_FARTHEST, _FARTHEST, out=points)
     if shape is None:
         return plain(queries), centres
-    rounding = solve_triangular(shape, np.eye(len(shape)), lower=True).T
+    rounding = rounding_of(shape)
     return multiply(queries, rounding), multiply(centres, rounding)
+
+
+def rounding_of(root: Floats) -> Floats:
+    """The matrix that rows are multiplied by to make round a kernel of this triangular root."""
+    return np.asarray(solve_triangular(root, np.eye(len(root)), lower=True).T)
 
 
 def _pack(centres: Floats, weights: Floats, factors: Floats | None) -> tuple[_loops.Centres, float]:

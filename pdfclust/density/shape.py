@@ -7,7 +7,6 @@ covariance is held as a root, since squaring would lose the thin directions of c
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from .._base.arrays import Bools, Floats, Ints
 from .._base.moments import robust_spread
@@ -22,6 +21,7 @@ from .cross_validation import (
     narrowest_bandwidth,
     undo_thinning,
 )
+from .kernels import rounding_of
 from .local_scale import row_radii
 from .shape_search import ShapeSearch, at_least, local_factors
 
@@ -77,7 +77,7 @@ def learn_shape(
     reference = rule * spread[:, None] * _scatter((folds.values - middle) / spread, folds, is_free)
 
     # From here on, the reference is round. Its blocks stay apart, so `is_free` still holds.
-    whitening = solve_triangular(reference, np.eye(n_columns), lower=True).T
+    whitening = rounding_of(reference)
     directions, widths, _ = np.linalg.svd(whitening.T * floor)
     least = (directions * widths.clip(max=_MOST_FOR_ROUNDING / rule) ** 2) @ directions.T
     sample, source = _with_images(folds.values, ends, _MIRRORED * rule * spread)

@@ -124,7 +124,7 @@ class _Ground:
         self.point, self.mass = point[is_kept], mass[is_kept]
         self.places = landscape.points[self.point] + jitter[is_kept]
         self.label = label[self.point]
-        self.basin = flood(len(label), landscape.forest, landscape.modes.seed)[0][self.point]
+        self.basin = landscape.basins()[self.point]
 
         neighbours = find_neighbours(self.places, TUNING)
         self.links = link_all(self.places, neighbours, TUNING)

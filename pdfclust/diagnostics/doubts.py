@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._base.columns import as_table
-from .._base.rows import spaced_in_groups
+from .._base.rows import thin_groups
 from .._base.weights import check_weights
 from ..cluster.default.constants import Guard
 from ..cluster.estimator import PDFCluster
@@ -64,10 +64,9 @@ def _thinned(model: PDFCluster, X: Any, sample_weight: Any) -> tuple[Any, Any]:
     counted = np.flatnonzero(weights)
     if len(counted) <= _MOST_ROWS:
         return X, sample_weight
-    _, group, sizes = np.unique(model.labels_[counted], return_inverse=True, return_counts=True)
-    n_kept = np.maximum(sizes * _MOST_ROWS // len(counted), _ROWS_PER_CLUSTER).clip(max=sizes)
+    _, group = np.unique(model.labels_[counted], return_inverse=True)
     # Shuffled, as the table's own order may have a period.
     order = np.random.default_rng(0).permutation(len(counted))
-    kept, mass = spaced_in_groups(group[order], n_kept, weights[counted[order]])
+    kept, mass = thin_groups(group[order], weights[counted[order]], _MOST_ROWS, _ROWS_PER_CLUSTER)
     rows, table = counted[order[kept]], as_table(X, allow_sparse=True)
     return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows], mass

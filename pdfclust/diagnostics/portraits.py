@@ -10,7 +10,8 @@ from scipy import sparse
 from .._base.arrays import Floats, Ints
 from .._base.checks import check_table
 from .._base.compiled import plain
-from .._base.rows import spaced_in_groups
+from .._base.rows import thin_groups
+from .._base.views import DoubleView
 from ..cluster.estimator import PDFCluster
 from .labelling import members
 from .profiles import column_effects
@@ -46,13 +47,12 @@ def draw_portraits(
     if len(counted) < len(weights):
         values = values[counted]
     labels, own_weights = model.labels_[counted], weights[counted]
-    angles = model._geometry.angles
-    period_of = dict(zip(angles.cyclic.tolist(), angles.period.tolist(), strict=True))
-    by_column = values.tocsc() if sparse.issparse(values) else values
+    period_of = model._geometry.angles.periods()
+    by_column = DoubleView(values.tocsc() if sparse.issparse(values) else values)
 
     @cache
     def comparison(position: int) -> Comparison:
-        column = _column(by_column, position)
+        column = by_column[:, position]
         return Comparison(model.columns_[position], column, own_weights, period_of.get(position))
 
     outcomes = compare_outcomes(model, described, weights)
@@ -68,12 +68,6 @@ def draw_portraits(
         share = size / own_weights.sum()
         portraits.append(Portrait(size, share, traits[:_MOST_TRAITS], outcomes[cluster], typical))
     return portraits
-
-
-def _column(values: Any, position: int) -> Floats:
-    if sparse.issparse(values):
-        return plain(values[:, [position]].toarray()[:, 0])
-    return plain(values[:, position])
 
 
 def compare_outcomes(
@@ -107,9 +101,7 @@ def _candidates(
     if sparse.issparse(values):
         return _most_present(values, labels, weights, n_clusters)
     names, group = np.unique(labels, return_inverse=True)
-    sizes = np.bincount(group)
-    n_kept = np.maximum(sizes * _CELLS_SCREENED // values.size, _ROWS_PER_CLUSTER).clip(max=sizes)
-    rows, mass = spaced_in_groups(group, n_kept, weights)
+    rows, mass = thin_groups(group, weights, _CELLS_SCREENED / n_columns, _ROWS_PER_CLUSTER)
     some, shares = plain(values[rows]), mass / mass.sum()
     effect = np.zeros((n_clusters + 1, n_columns))  # the last row is the background's
     for j, column in enumerate(model.columns_):

@@ -57,8 +57,7 @@ def profile(
     [1.0, 1.0, 1.0]
     """
     values, columns, weights = check_table(X, discrete_features, sample_weight, allow_missing=True)
-    angles = find_angles(geographic, periodic, columns)
-    period_of = dict(zip(angles.cyclic.tolist(), angles.period.tolist(), strict=True))
+    period_of = find_angles(geographic, periodic, columns).periods()
     counted = slice(None) if weights.all() else weights > 0
     cluster, names = pd.factorize(check_labels(labels, len(values))[counted].clip(-1), sort=True)
     shares = weights[counted] / weights.sum()

@@ -8,7 +8,6 @@ from scipy.sparse import coo_array
 from .._base.weights import check_weights
 from ..cluster.estimator import PDFCluster
 from ..cluster.selection import parting_strengths
-from ..cluster.sweep import flood
 from .labelling import check_labels, column_kinds
 
 # A split of strength 2 leaves a tie of 0.06 between its sides, and one of 1/2 leaves 0.94.
@@ -64,7 +63,7 @@ def valley_score(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = 
     weights = check_weights(sample_weight, len(labels))
 
     seeds = landscape.modes.seed
-    basin = flood(len(landscape.points), landscape.forest, seeds)[0][judge._point]
+    basin = landscape.basins()[judge._point]
     ties = 1 / (1 + parting_strengths(landscape, np.arange(len(seeds))) ** _SHARPNESS)
     # A background row shares a cluster with no other row.
     labels = np.where(labels < 0, -1 - np.arange(len(labels)), labels)

@@ -100,19 +100,19 @@ def fit_lattice_kernel(
     # A shear suits the features' density, but can mix a telling one with idle ones.
     if conditional and len(shears[0].columns):
         shears.insert(0, Shear.none())
-    kernels = (
-        LatticeKernel(shear.applied(values), weights, columns, supports, floor, shear)
-        for shear in shears
-    )
     budget = cv.FOR_PREDICTION if conditional else cv.FOR_DENSITY
-    fits = [_search(kernel, modelled, budget, n_jobs) for kernel in kernels]
+    fits = []
+    for shear in shears:
+        kernel = LatticeKernel(shear.applied(values), weights, columns, supports, floor, shear)
+        fits.append(_search(kernel, modelled, budget, len(shears) > 1, n_jobs))
     return max(fits, key=lambda fit: round(fit[1], 9))[0]
 
 
 def _search(
-    kernel: LatticeKernel, modelled: range, budget: cv.Budget, n_jobs: int | None
+    kernel: LatticeKernel, modelled: range, budget: cv.Budget, is_scored: bool, n_jobs: int | None
 ) -> tuple[LatticeKernel, float]:
-    """The kernel with its best bandwidths, given their floors, and its mean log likelihood."""
+    """The kernel with its best bandwidths, which start as their floors; and its mean log
+    likelihood, or 0 unless it `is_scored`."""
     columns, shear, floor = kernel.columns, kernel.shear, kernel.bandwidth.copy()
     is_discrete = np.array([column.is_discrete for column in columns])
     folds = cv.make_folds(kernel.values, kernel.weights, is_discrete, budget)
@@ -126,7 +126,9 @@ def _search(
             _log_likelihood(thinned, folds, modelled, n_jobs), folds, start
         )
         bandwidth = cv.maximise(criterion, folds, start, lowest, highest)
-        score = np.average(criterion(np.log(bandwidth))[0], weights=folds.weights[folds.held_out])
+        if is_scored:
+            scores, _ = criterion(np.log(bandwidth))
+            score = np.average(scores, weights=folds.weights[folds.held_out])
         bandwidth = np.maximum(undo_thinning(bandwidth, folds, columns), lowest)
     shares = kernel.weights / kernel.weights.sum()
     return kernel._replace(weights=shares, bandwidth=bandwidth), float(score)

@@ -7,10 +7,10 @@ a density of the sheared rows is one of the rows.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from .._base.arrays import Floats, Ints
 from .._base.products import multiply
+from ..density.kernels import rounding_of
 from ..density.shape import QUICK, learn_shape
 
 # A kernel is taken as upright unless tilting narrows it by this much per column, as a log.
@@ -29,7 +29,7 @@ class Shear(NamedTuple):
     def applied(self, values: Floats) -> Floats:
         if not len(self.columns):
             return values
-        residuals = solve_triangular(self.root, np.eye(len(self.root)), lower=True).T
+        residuals = rounding_of(self.root)
         sheared = values.copy()
         offsets = values[:, self.columns] - self.origin
         sheared[:, self.columns] = multiply(offsets, residuals * np.diag(self.root))

@@ -10,6 +10,7 @@ from scipy import sparse
 from .._base.arrays import Floats, Ints
 from .._base.columns import Column
 from .._base.compiled import plain
+from .._base.views import DoubleView
 from ..cluster.estimator import PDFCluster
 from ..diagnostics.labelling import check_fitted_rows, members
 from .plane import best_plane
@@ -104,9 +105,7 @@ def _view(model: PDFCluster, values: Any, rows: Ints) -> _View:
         return _View(places, (names[across], names[up]), True)
     are_numbers = all(column.kind in ("continuous", "integer") for column in columns)
     if are_numbers and len(columns) <= 2:
-        places = np.c_[
-            values.toarray() if sparse.issparse(values) else values, model.log_density_[rows]
-        ]
+        places = np.c_[DoubleView(values)[:], model.log_density_[rows]]
         return _View(places[:, :2], (names[0], [*names, "Log density"][1]), True)
 
     points = model._landscape.place(model._geometry.lift(values, columns)[:]).points

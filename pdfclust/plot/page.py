@@ -75,22 +75,21 @@ def report(model: PDFCluster, X: Any, *, describe: Any = None, sample_weight: An
     True
     """
     X, described, unused = part_described(model, X, describe)
-    n_rows = check_fitted_rows(model, X).shape[0]
+    values = check_fitted_rows(model, X)
     is_indexed = isinstance(X, pd.DataFrame)
     context = Context(
         trusts=judge_clusters(model, X, sample_weight),
         numbers=np.arange(model.n_clusters_),
         described=described,
         notes=[f"Columns left out: {phrases.listed(unused)}."] if unused else [],
-        row_names=X.index if is_indexed else pd.RangeIndex(n_rows),
+        row_names=X.index if is_indexed else pd.RangeIndex(values.shape[0]),
         row_naming="by the table's index" if is_indexed else "by position, counting from 0",
     )
-    return write_report(model, X, sample_weight, context)
+    return write_report(model, values, sample_weight, context)
 
 
-def write_report(model: PDFCluster, X: Any, sample_weight: Any, context: Context) -> str:
-    """The page for the training rows `X`."""
-    values = check_fitted_rows(model, X)
+def write_report(model: PDFCluster, values: Any, sample_weight: Any, context: Context) -> str:
+    """The page for the coded training rows."""
     weights = check_weights(sample_weight, values.shape[0])
     portraits = draw_portraits(model, values, weights, context.described)
     known = zip(context.numbers.tolist(), portraits, context.trusts, strict=True)

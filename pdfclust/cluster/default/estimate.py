@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._base.arrays import Floats, Ints
 from ..._base.columns import Column
-from ..._base.rows import spaced_in_groups
+from ..._base.rows import thin_groups
 from ...density.tempering import normal_scores
 from ..density import Density
 from ..settings import CellSettings
@@ -58,8 +58,6 @@ def estimate_density(chart: Chart, weights: Floats, widths: Floats) -> tuple[Den
     n_points = len(weights)
     kept = np.arange(n_points)
     if n_points > _MOST_KERNELS:
-        sizes = np.bincount(chart.points.leaf)
-        n_kept = np.minimum(sizes, np.maximum(sizes * _MOST_KERNELS // n_points, _FEWEST_IN_LEAF))
-        kept, weights = spaced_in_groups(chart.points.leaf, n_kept, weights)
+        kept, weights = thin_groups(chart.points.leaf, weights, _MOST_KERNELS, _FEWEST_IN_LEAF)
     places, shares = chart.points.places[kept], weights / weights.sum()
     return Density(places, shares, widths[kept], "gaussian", _RTOL, chart.space.log_volume()), kept

@@ -8,6 +8,7 @@ import pandas as pd
 from ..._base.arrays import Floats, Ints
 from ...cluster.estimator import PDFCluster
 from ...diagnostics.doubts import Trust, judge_clusters
+from ...diagnostics.labelling import check_fitted_rows
 from ...diagnostics.phrases import inside_and_overall, listed, subject
 from ...diagnostics.portraits import compare_outcomes
 from .table import OpenTable
@@ -75,4 +76,4 @@ def report_on(
         row_names=X.index + first_row,
         row_naming=f"numbered as in the file, whose values start in row {first_row}",
     )
-    return write_report(model, X, weights, context)
+    return write_report(model, check_fitted_rows(model, X), weights, context)

@@ -22,7 +22,8 @@ from .typed import is_text
 _CHUNK_CELLS = 400_000
 # Rows whose cells decide the decimal mark. A later cell that disagrees is an error.
 _DECIMAL_ROWS = 5000
-_COLUMNAR = (".parquet", ".pq", ".arrow", ".feather", ".ipc")
+PARQUET = (".parquet", ".pq")
+_COLUMNAR = (*PARQUET, ".arrow", ".feather", ".ipc")
 _WORKBOOKS = (".xlsx", ".xlsm")
 _UNREAD = (".xls", ".xlsb", ".ods", ".json", ".jsonl", ".zip", ".7z", ".tar", ".npy", ".model")
 #: The suffixes that promise something other than delimited text.

@@ -16,11 +16,10 @@ from .compression import split_suffix, write_bytes
 from .features import has_numbers, read_column
 from .output import added_columns, renamed_columns, write_header, write_rows
 from .source import Chunk
-from .table import NOT_TEXT, OpenTable
+from .table import NOT_TEXT, PARQUET, OpenTable
 
 type Write = Callable[[Chunk, Ints, *tuple[Floats, ...]], None]
 
-_PARQUET = (".parquet", ".pq")
 # From here on, a double cannot hold every whole number.
 _EXACT = 2.0**53
 
@@ -28,9 +27,9 @@ _EXACT = 2.0**53
 def check_output_format(path: FilePath) -> None:
     """Raise for a name that promises a format which is not written."""
     suffix, codec = split_suffix(path)
-    if suffix in _PARQUET and codec:
+    if suffix in PARQUET and codec:
         raise ValueError(f"Parquet is compressed within. Name the output {Path(path).stem}.")
-    if suffix in NOT_TEXT and suffix not in _PARQUET:
+    if suffix in NOT_TEXT and suffix not in PARQUET:
         raise ValueError(f"Labels are not written as {suffix}. Name a .csv, .tsv or .parquet file.")
 
 
@@ -48,7 +47,7 @@ def open_writer(
     Parquet takes its types from the `first` rows, and from the columns that were `read`.
     """
     suffix, _ = split_suffix(name)
-    if suffix in _PARQUET:
+    if suffix in PARQUET:
         layout = _Layout(table, first, read, added)
         with ParquetWriter(draft, layout.schema) as writer:
             yield lambda *rows: writer.write_table(layout.typed(*rows))
