@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.arrays import Floats, Ints
-from .._base.compiled import jit_vectorised
+from .._base.compiled import jit_inner, jit_vectorised
 
 T7, EPANECHNIKOV = 1, 2
 
@@ -27,7 +27,11 @@ _EXP2 = tuple(
     .convert(kind=np.polynomial.Polynomial)
     .coef[::-1]
 )
-_FRACTION_BITS, _BITS_OF_ONE, _BITS_OF_INFINITY = (1 << 52) - 1, 1023 << 52, 2047 << 52
+_FRACTION_BITS = (1 << 52) - 1
+_BITS_OF_ONE = 1023 << 52
+_BITS_OF_INFINITY = 2047 << 52
+# Less a whole number n, this has the exponent of 2^-n in its low bits. A cast would be far slower.
+_EXPONENT_IN_LOW_BITS = 2.0**52 + 1023
 
 
 class Centres(NamedTuple):
@@ -48,40 +52,46 @@ class Leaves(NamedTuple):
     sharpness: Floats  # of the leaf's widest kernel
 
 
-@jit_vectorised
+@jit_inner
 def _half_to_the(depth: float) -> float:
     """2^-depth by arithmetic alone, because a call to `exp` would stop a loop from using SIMD."""
     depth = depth if depth < _NEGLIGIBLE else _NEGLIGIBLE
-    whole = np.int32(depth + 0.5)
-    r, c = depth - whole, _EXP2
+    whole = np.rint(depth)
+    r = depth - whole
+    c = _EXP2
     upper = ((((c[0] * r + c[1]) * r + c[2]) * r + c[3]) * r + c[4]) * r + c[5]
-    value = ((((upper * r + c[6]) * r + c[7]) * r + c[8]) * r + c[9]) * r + c[10]
-    return value * np.int64((1023 - whole) << 52).view(np.float64)
+    fraction = ((((upper * r + c[6]) * r + c[7]) * r + c[8]) * r + c[9]) * r + c[10]
+    exponent = np.float64(_EXPONENT_IN_LOW_BITS - whole).view(np.int64)
+    return fraction * np.int64(exponent << 52).view(np.float64)
 
 
 @jit_vectorised
 def _gaussian_depths(query: Floats, centres: Centres, start: int, stop: int, out: Floats) -> None:
-    size = stop - start
-    for i in range(size):
-        out[i] = 0.0
-    # Three columns at a time, so that the sums are loaded and stored less often.
-    n_grouped, by_column = len(query) // 3 * 3, centres.coordinates
-    for j in range(0, n_grouped, 3):
+    """Three columns at a time, so that the sums are loaded and stored less often."""
+    coordinates, depth, sharpness = centres
+    # Unsigned positions spare the check for negative ones, which would prevent SIMD.
+    first = np.uint64(start)
+    size = np.uint64(stop - start)
+    last = len(query) - 1
+    a = last // 3 * 3
+    for j in range(0, a, 3):
         x, y, z = query[j], query[j + 1], query[j + 2]
-        xs, ys, zs = (
-            by_column[j, start:stop],
-            by_column[j + 1, start:stop],
-            by_column[j + 2, start:stop],
-        )
         for i in range(size):
-            out[i] += (xs[i] - x) ** 2 + (ys[i] - y) ** 2 + (zs[i] - z) ** 2
-    for j in range(n_grouped, len(query)):
-        x, xs = query[j], by_column[j, start:stop]
-        for i in range(size):
-            out[i] += (xs[i] - x) ** 2
-    depth, sharpness = centres.depth[start:stop], centres.sharpness[start:stop]
+            square = out[i] if j else 0.0
+            square += (coordinates[j, first + i] - x) ** 2
+            square += (coordinates[j + 1, first + i] - y) ** 2
+            out[i] = square + (coordinates[j + 2, first + i] - z) ** 2
+
+    # Where fewer than three columns are left, the last stands in, and counts for nothing.
+    b, c = min(a + 1, last), min(a + 2, last)
+    has_b, has_c = float(b - a), float(c - b)
+    x, y, z = query[a], query[b], query[c]
     for i in range(size):
-        out[i] = depth[i] + _HALF_LOG2_E * sharpness[i] * out[i]
+        square = out[i] if a else 0.0
+        square += (coordinates[a, first + i] - x) ** 2
+        square += has_b * (coordinates[b, first + i] - y) ** 2
+        square += has_c * (coordinates[c, first + i] - z) ** 2
+        out[i] = depth[first + i] + _HALF_LOG2_E * sharpness[first + i] * square
 
 
 @jit_vectorised
@@ -107,7 +117,7 @@ def _polynomial_depths(
             rest[i] = 1 / (rest[i] * rest[i] * rest[i] * rest[i])
 
 
-@jit_vectorised
+@jit_inner
 def _least(depths: Floats, size: int) -> float:
     # Non-negative floats sort as their bits do, and only an integer minimum is vectorised.
     least = np.int64(_BITS_OF_INFINITY)
@@ -117,7 +127,7 @@ def _least(depths: Floats, size: int) -> float:
     return np.int64(least).view(np.float64)
 
 
-@jit_vectorised
+@jit_inner
 def _add_block(
     kernel: int | None,
     query: Floats,
@@ -222,5 +232,5 @@ def gaussian_shares(
             terms[i] = _half_to_the(terms[i] - depth) if terms[i] - depth < _NEGLIGIBLE / 4 else 0.0
             total += terms[i]
         for i in range(n_centres):
-            terms[i] /= total
+            terms[i] *= 1 / total
         sums[row, 0], sums[row, 1] = depth, total
