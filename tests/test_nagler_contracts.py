@@ -79,6 +79,13 @@ def test_weights_equal_repeated_rows_in_any_order(model):
     assert_allclose(answer(fit(model, sample_weight=weights)), answer(repeated), atol=1e-8)
 
 
+def test_survey_weights_are_not_taken_for_ties():
+    column = TABLE[["x"]]
+    plain = JitteredDensity().fit(column).bandwidth_
+    weighted = JitteredDensity().fit(column, sample_weight=np.full(120, 10_000)).bandwidth_
+    assert_allclose(weighted, plain, rtol=0.05)
+
+
 @each_model
 def test_survey_weights_do_not_shatter_the_estimate(model):
     weights = np.random.default_rng(1).uniform(9_000, 11_000, 120)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
-lazy from scipy.optimize import minimize
 
 from .._base.arrays import Bools, Floats, Ints
 from .._base.moments import quantiles, robust_spread
@@ -25,6 +24,10 @@ _OUTLIER_IQRS, _OUTLIER_MARGIN = 3.0, 15.0
 # then adds at most half to a squared bandwidth.
 _MARGIN_PER_ROW = 0.25
 _MAX_STEPS = 60
+# In the log of a bandwidth.
+_LONGEST_STEP = 1.0
+# The range of the factor by which a step changes the curvature that the next one assumes.
+_DAMPING_RANGE = 0.4, 4.0
 # A value shapes the search if it is this many times heavier than the rest, and holds this share.
 _ATOM_FACTOR, _ATOM_SHARE = 3.0, 0.01
 
@@ -33,16 +36,16 @@ Criterion = Callable[[Floats], tuple[Floats, Floats]]
 
 
 class Budget(NamedTuple):
-    """Larger samples are thinned to these sizes. A search stops when a step gains too little."""
+    """Larger samples are thinned to these sizes. A search stops when a step would gain too little."""
 
     n_centres: int
     n_held_out: int
-    tolerance: float  # in log likelihood per row
+    tolerance: float  # in the log likelihood of all the held-out rows
 
 
-FOR_DENSITY = Budget(8192, 2048, 1e-5)
+FOR_DENSITY = Budget(8192, 2048, 0.005)
 #: A prediction's error is flatter in the bandwidths than a density's is.
-FOR_PREDICTION = Budget(3000, 1300, 1e-4)
+FOR_PREDICTION = Budget(3000, 1300, 0.5)
 
 
 class Folds(NamedTuple):
@@ -66,7 +69,7 @@ def make_folds(
     as far as rounding explains them, which for discrete columns is always.
     """
     values, weights = distinct_rows(values, as_frequencies(weights))
-    chance_copies = tie_chance(values[:, ~is_discrete], weights) * weights.sum()
+    chance_copies = _copies_by_chance(values[:, ~is_discrete], weights)
     copies = np.clip(weights - 1, 0, chance_copies)
     ordinary = max(heavy_weight(weights), 1 + chance_copies)
     n_distinct, rows = len(values), spread_rows(len(values), budget.n_centres)
@@ -84,6 +87,17 @@ def make_folds(
         len(values) / n_distinct,
         budget.tolerance,
     )
+
+
+def _copies_by_chance(values: Floats, weights: Floats) -> float:
+    """How often rounding would repeat a row. It cannot while most of its cells are empty.
+
+    So survey weights in the thousands do not pass for ties among values that were never rounded.
+    """
+    chance = tie_chance(values, weights)
+    filled_share = chance * len(values)
+    most = -np.log1p(-filled_share) if filled_share < 1 else np.inf
+    return min(chance * weights.sum(), most)
 
 
 def start_bandwidth(folds: Folds) -> Floats:
@@ -135,28 +149,71 @@ def without_outliers(log_likelihood: Criterion, folds: Folds, start: Floats) -> 
     return floored
 
 
+class _Foothold(NamedTuple):
+    """The penalised mean log likelihood at one set of bandwidths."""
+
+    move: Floats  # the logs of the bandwidths over their starts
+    value: float
+    gradient: Floats
+    information: Floats  # the mean outer product of the rows' gradients
+
+
 def maximise(
     criterion: Criterion, folds: Folds, start: Floats, lowest: Floats, highest: Floats
 ) -> Floats:
-    """Climb from `start` to the bandwidths, within bounds, of the best mean log likelihood."""
-    shares = folds.weights[folds.held_out] / folds.weights[folds.held_out].sum()
-    centre, stiffness = np.log(start), 1 / (folds.size * _PRIOR_DEVIATION**2)
+    """Climb from `start` to the bandwidths, within bounds, of the best mean log likelihood.
 
-    # In sharpness, 1 over the bandwidth, an idle column is a short way from being smoothed away.
-    def loss(sharpness: Floats) -> tuple[float, Floats]:
-        move = -np.log(sharpness)
-        scores, gradients = criterion(centre + move)
-        value = float(stiffness * (move @ move) / 2 - shares @ scores)
-        # The stopping rule is relative, so it must not see the constant that the units add.
-        offset = first.setdefault("value", value)
-        return value - offset, (shares @ gradients - stiffness * move) / sharpness
+    The steps are Newton's, with the rows' own gradients standing in for the curvature (Berndt,
+    Hall, Hall and Hausman 1974). So their number hardly grows with the columns.
+    """
+    weights = folds.weights[folds.held_out]
+    shares = weights / weights.sum()
+    n_observed = folds.size * len(folds.held_out) / len(folds.values)
+    stiffness = 1 / (folds.size * _PRIOR_DEVIATION**2)
+    least = np.log(lowest / start)
+    most = np.log(np.maximum(lowest, highest) / start)
 
-    first: dict[str, float] = {}
-    bounds = np.transpose([start / np.maximum(lowest, highest), start / lowest])
-    options = {"ftol": folds.tolerance, "gtol": FOR_DENSITY.tolerance, "maxiter": _MAX_STEPS}
-    ones = np.ones(len(start))
-    found = minimize(loss, ones, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return start / found.x
+    def foothold(move: Floats) -> _Foothold:
+        scores, gradients = criterion(np.log(start) + move)
+        value = shares @ scores - stiffness * (move @ move) / 2
+        gradient = shares @ gradients - stiffness * move
+        return _Foothold(move, value, gradient, (gradients.T * shares) @ gradients)
+
+    here = foothold(np.clip(0, least, most))
+    damping = 1.0
+    reach = _LONGEST_STEP / 2
+    for _ in range(_MAX_STEPS):
+        curvature = damping * here.information + stiffness * np.eye(len(start))
+        low = np.maximum(least - here.move, -reach)
+        high = np.minimum(most - here.move, reach)
+        step = _newton_step(here.gradient, curvature, low, high)
+        if here.gradient @ step / 2 * n_observed < folds.tolerance:
+            break
+        there = foothold(here.move + step)
+        if there.value > here.value:
+            # The curvature met along the step, over that assumed.
+            ratio = (here.gradient - there.gradient) @ step / (step @ curvature @ step)
+            here = there
+            damping *= np.clip(ratio, *_DAMPING_RANGE)
+            reach = min(2 * reach, _LONGEST_STEP)
+        else:
+            reach = np.abs(step).max() / 3
+    return start * np.exp(here.move)
+
+
+def _newton_step(gradient: Floats, curvature: Floats, low: Floats, high: Floats) -> Floats:
+    """A bandwidth whose step would pass its `low` or `high` stops there, and the others adapt."""
+    step = np.zeros(len(low))
+    is_free = np.where(gradient > 0, high, -low) > 0
+    while is_free.any():
+        pull = gradient - curvature @ (step * ~is_free)
+        step[is_free] = np.linalg.solve(curvature[np.ix_(is_free, is_free)], pull[is_free])
+        is_stopped = (step < low) | (step > high)
+        if not is_stopped.any():
+            break
+        step = step.clip(low, high)
+        is_free &= ~is_stopped
+    return step
 
 
 def undo_thinning(folds: Folds, n_columns: int) -> float:
