@@ -93,9 +93,17 @@ def check_query_rows(estimator: Any, X: Any) -> Floats:
     check_is_fitted(estimator)
     takes = get_tags(estimator).input_tags
     table = as_table(X, takes.sparse)
+    _check_query_names(estimator, table)
+    return encode(table, estimator.columns_, takes.allow_nan, takes.sparse)
+
+
+def _check_query_names(estimator: Any, table: Any) -> None:
     if isinstance(table, pd.DataFrame):
-        given, fitted = [str(label) for label in table.columns], estimator.columns_
-        names = [column.name for column in fitted]
+        labels = table.columns.tolist()
+        if labels == list(getattr(estimator, "feature_names_in_", ())):
+            return  # scikit-learn's check takes longer than labelling a row
+        given = [str(label) for label in labels]
+        names = [column.name for column in estimator.columns_]
         if given != names and sorted(given) == sorted(names):
             # scikit-learn's message for this case names no column.
             raise ValueError(
@@ -104,7 +112,6 @@ def check_query_rows(estimator: Any, X: Any) -> Floats:
                 f"Expected {names}, but got {given}."
             )
     validate_data(estimator, table, skip_check_array=True, reset=False)
-    return encode(table, estimator.columns_, takes.allow_nan, takes.sparse)
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:

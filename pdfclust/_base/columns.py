@@ -127,6 +127,8 @@ def encode(
     is_numeric = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
     if is_numeric and all(column.levels is None for column in columns):
         are_singles = allow_singles and all(dtype == np.float32 for dtype in dtypes)
+        if isinstance(table, pd.DataFrame) and len(set(dtypes)) == 1:
+            table = table.to_numpy()  # several times quicker than NumPy's own conversion
         values = np.asarray(table) if are_singles else plain(table)
     else:
         values = np.empty(table.shape)

@@ -12,6 +12,8 @@ from .views import columns_as_rows
 # Neighbouring columns are copied out together, but never more than this part of a table.
 _COLUMN_BLOCKS = 8
 _NORMAL_IQR = 1.3489795003921634
+# Keeps rounding in a running sum from deciding an exact tie.
+_JUST_UNDER = 1 - 1e-12
 
 
 def observed(column: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -48,14 +50,13 @@ def quantiles(column: Floats, weights: Floats, fractions: ArrayLike) -> Floats:
     else:
         order = np.argsort(column)
         ordered, reached = column[order], np.cumsum(weights[order])
-    # The margin keeps rounding in the running sum from deciding an exact tie.
-    return ordered[np.searchsorted(reached, np.asarray(fractions) * reached[-1] * (1 - 1e-12))]
+    return ordered[np.searchsorted(reached, np.asarray(fractions) * reached[-1] * _JUST_UNDER)]
 
 
 def column_quantiles(
     values: Floats, weights: Floats, fractions: list[float], n_jobs: int | None
 ) -> Floats:
-    """`quantiles` of the values that each column has, in shape (fractions, columns); 0 for none."""
+    """`quantiles` of each column's values, in shape (fractions, columns); 0 for none."""
     n_rows, n_columns = values.shape
     found = np.zeros((len(fractions), n_columns))
     are_equal = weights.min() == weights.max()
@@ -63,16 +64,15 @@ def column_quantiles(
 
     def work(start: int, stop: int) -> None:
         for first in range(start * step, stop * step, step):
-            for position, column in enumerate(
-                columns_as_rows(values, slice(first, first + step)), first
-            ):
-                if are_equal:
-                    column.sort()
-                    if n_seen := np.searchsorted(column, column.dtype.type(np.nan)):
-                        ranks = np.ceil(np.array(fractions) * n_seen * (1 - 1e-12)).astype(np.int64)
-                        found[:, position] = column[ranks - 1]
-                elif (seen := observed(column, weights))[1].any():
-                    found[:, position] = quantiles(*seen, fractions)
+            block = columns_as_rows(values, slice(first, first + step))
+            for position, column in enumerate(block, first):
+                seen, own_weights = observed(column, weights)
+                if are_equal and len(seen):
+                    ranks = np.ceil(np.array(fractions) * len(seen) * _JUST_UNDER).astype(np.int64)
+                    seen.sort()
+                    found[:, position] = seen[ranks - 1]
+                elif own_weights.any():
+                    found[:, position] = quantiles(seen, own_weights, fractions)
 
     run_chunks(work, -(-n_columns // step), 60 * n_rows * step, n_jobs, "Scaling columns")
     return found

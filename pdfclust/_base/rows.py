@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Floats, Ints
+from .arrays import Bools, Floats, Ints
 from .compiled import plain
 
 # Values handled at a time, where a copy of them all would be too large.
@@ -47,12 +47,11 @@ def group_rows(values: Floats, key: NDArray[Any] | None = None) -> tuple[Ints, I
     """Return one row number per distinct row, and the distinct row that each row is.
 
     Distinct rows are sorted by `key`, a function of the row (the first column by default), and
-    then by value. A key with few ties spares most of that second, slow sort.
+    then by value. A key with few ties spares most of that second, slow sort. An integer key must
+    not be negative.
     """
     key = np.nan_to_num(values[:, 0], nan=np.inf) if key is None else key
-    order = np.argsort(key)
-    ordered_key = key[order]
-    is_first = np.r_[True, ordered_key[1:] != ordered_key[:-1]]
+    order, is_first = _sort_keys(key)
     if not is_first.all():
         tied = np.flatnonzero(~is_first)
         differs = _differ(values, order[tied], order[tied - 1])
@@ -63,7 +62,10 @@ def group_rows(values: Floats, key: NDArray[Any] | None = None) -> tuple[Ints, I
             order[mixed] = rows[np.lexsort([*values[rows].T[::-1], run[mixed]])]
             is_first[tied] = _differ(values, order[tied], order[tied - 1])
     group = np.empty(len(order), np.int64)
-    group[order] = np.arange(len(order)) if is_first.all() else np.cumsum(is_first) - 1
+    if is_first.all():
+        group[order] = np.arange(len(order))
+        return order, group
+    group[order] = np.cumsum(is_first) - 1
     return order[is_first], group
 
 
@@ -84,7 +86,29 @@ def spaced_in_groups(group: Ints, n_kept: Ints, mass: Floats) -> tuple[Ints, Flo
     return by_group[positions], np.add.reduceat(mass[by_group], positions)
 
 
-def _differ(values: Floats, some: Ints, others: Ints) -> NDArray[np.bool_]:
+def _sort_keys(key: NDArray[Any]) -> tuple[Ints, Bools]:
+    """The order of the keys, and whether each in that order differs from the one before."""
+    is_first = np.ones(len(key), bool)
+    if key.dtype.kind == "f":
+        order = np.argsort(key)
+        ordered = key[order]
+        is_first[1:] = ordered[1:] != ordered[:-1]
+        return order, is_first
+    # Sorting is several times faster than ordering, so each row's number rides in the last bits.
+    n_bits = len(key).bit_length()
+    packed = key >> n_bits << n_bits
+    packed |= np.arange(len(key))
+    packed.sort()
+    is_first[1:] = (packed[1:] ^ packed[:-1]) >= 1 << n_bits
+    order = np.bitwise_and(packed, (1 << n_bits) - 1, out=packed)
+    unsettled = np.flatnonzero(~(is_first & np.append(is_first[1:], True)))
+    rows = order[unsettled]
+    order[unsettled] = rows = rows[np.argsort(key[rows])]
+    is_first[unsettled[1:]] = key[rows[1:]] != key[rows[:-1]]
+    return order, is_first
+
+
+def _differ(values: Floats, some: Ints, others: Ints) -> Bools:
     differs = np.zeros(len(some), bool)
     for column in values.T:
         one, other = column[some], column[others]

@@ -3,7 +3,7 @@
 A pool per call survives forks and concurrent callers, which numba's `prange` does not.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ContextDecorator
 from functools import cache
@@ -84,6 +84,24 @@ def run_chunks(
             future.result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def map_in_threads[Item, Result](
+    call: Callable[[Item], Result],
+    items: Sequence[Item],
+    item_cost: float,
+    n_jobs: int | None,
+    description: str,
+) -> list[Result]:
+    """The result for each item, by `run_chunks`."""
+    results: dict[int, Result] = {}
+
+    def work(start: int, stop: int) -> None:
+        for position in range(start, stop):
+            results[position] = call(items[position])
+
+    run_chunks(work, len(items), item_cost, n_jobs, description)
+    return [results[position] for position in range(len(items))]
 
 
 def side_by_side[First, Second](

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from numbers import Real
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -16,27 +15,22 @@ lazy import networkx as nx
 from .._base.angles import find_angles
 from .._base.arrays import Bools, Floats, Ints
 from .._base.checks import (
-    check_choice,
-    check_number,
     check_query_rows,
     check_training_rows,
     whole_fit,
 )
 from .._base.columns import Column, DiscreteFeatures, decode
 from .._base.compiled import plain
-from .._base.threads import thread_count
-from ..loglinear.model import SOLVERS
 from . import allocation
 from .default.recipe import fit_default
 from .display import summary_html
-from .geometry import METRICS, fit_geometry, settle_metric
-from .landscape import Landscape
+from .geometry import fit_geometry, settle_metric
 from .outliers import fit_outliers
 from .probabilities import Predictor
 from .published.recipe import fit_published
 from .published.stages import allocate_in_stages
 from .selection import TooFewModes, choose_seeds, suggest_cuts
-from .settings import CellSettings, DefaultSettings, PublishedSettings
+from .settings import DefaultSettings, PublishedSettings, check_cut, check_settings
 from .sparseness import are_background, find_limit
 from .summits import Summits, find_summits, rows_at_home
 from .sweep import grow_clusters
@@ -44,16 +38,6 @@ from .tree import as_graph
 
 # Tried in turn where the usual tree has fewer modes than `n_clusters` asks for.
 _NARROWER_SCALES = (0.85, 0.7, 0.5, 0.25)
-_PUBLISHED_ONLY = (
-    "kernel",
-    "adaptivity",
-    "graph",
-    "n_levels",
-    "n_stages",
-    "standard_error",
-    "core_bandwidth",
-)
-_DEFAULT_ONLY = ("metric", "geographic", "periodic")
 
 
 class PDFCluster(ClusterMixin, BaseEstimator):
@@ -241,32 +225,53 @@ class PDFCluster(ClusterMixin, BaseEstimator):
             How many times each row counts.
         """
         self._check_settings()
-        values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
-        angles = find_angles(self.geographic, self.periodic, self.columns_)
-        metric = settle_metric(self.metric, values)
-        self._geometry = fit_geometry(values, weights, self.columns_, metric, angles)
-        lifted = self._geometry.lift(values, self.columns_)
         try:
-            return self._fit_rows(values, lifted, weights, metric, self.bandwidth_scale)
+            return self._fit_and_cut(X, sample_weight, self.bandwidth_scale)
         except TooFewModes:
             has_room = 2 * (self.n_clusters or 0) <= len(self._held)
             may_narrow = has_room and self.recipe != "published" and self.bandwidth_scale is None
             for scale in _NARROWER_SCALES if may_narrow else ():
                 with suppress(TooFewModes):
-                    return self._fit_rows(values, lifted, weights, metric, scale)
+                    return self._fit_and_cut(X, sample_weight, scale)
             raise
 
-    def _fit_rows(
-        self, values: Any, lifted: Floats, weights: Floats, metric: str, scale: float | None
-    ) -> Self:
+    def _fit_and_cut(self, X: Any, sample_weight: Any, scale: float | None) -> Self:
+        self._fit_tree(X, sample_weight, scale)  # its arrays are freed before the labels are made
+        self.interaction_order_ = self._landscape.order or None
+        self.mode_strengths_ = self._landscape.modes.strength
+        self.weights_ = self._landscape.cell_weight[self._point]
+        return self.cut(self.n_clusters, min_cluster_size=self.min_cluster_size)
+
+    def _fit_tree(self, X: Any, sample_weight: Any, scale: float | None) -> None:
+        values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
+        angles = find_angles(self.geographic, self.periodic, self.columns_)
+        metric = settle_metric(self.metric, values)
+        self._geometry = fit_geometry(values, weights, self.columns_, metric, angles)
+        lifted = self._geometry.lift(values, self.columns_)
         columns = self._geometry.lifted_columns(self.columns_, metric)
-        landscape, located = self._run_recipe(lifted, weights, columns, metric, scale)
+
+        if self.recipe == "published":
+            landscape = fit_published(lifted, weights, columns, PublishedSettings.of(self))
+            located = allocation.locate(landscape, lifted, self.n_jobs)
+        else:
+            settings = DefaultSettings.of(self, self._geometry, metric, scale)
+            landscape, located = fit_default(lifted, weights, columns, settings)
+
         self._outliers, self.outlier_scores_ = fit_outliers(
             landscape, lifted, weights, columns, located, self.n_jobs
         )
         if located.has_gaps.any():
             landscape = landscape._replace(row=rows_at_home(landscape, located.home))
         self._landscape = landscape
+        self._keep_places(located, weights)
+        self.log_density_ = allocation.row_densities(
+            landscape, lifted, weights, located, self.n_jobs
+        )
+        self._summits = self._find_summits(values[landscape.row])
+
+    def _keep_places(self, located: allocation.Located, weights: Floats) -> None:
+        """Keep what any cut needs to know of each training row."""
+        landscape = self._landscape
         self._point = located.home
         self._sparseness_limit = np.inf
         if not isinstance(self.background, bool | np.bool_):
@@ -274,14 +279,6 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         self._is_remote = are_background(landscape, located, self._sparseness_limit)
         self._is_blank = located.is_blank
         self._held = plain(np.bincount(self._point, weights * ~self._is_blank, len(landscape.row)))
-        self.log_density_ = allocation.row_densities(
-            landscape, lifted, weights, located, self.n_jobs
-        )
-        self._summits = self._find_summits(values[landscape.row])
-        self.interaction_order_ = landscape.order or None
-        self.mode_strengths_ = landscape.modes.strength
-        self.weights_ = landscape.cell_weight[self._point]
-        return self.cut(self.n_clusters, min_cluster_size=self.min_cluster_size)
 
     def cut(self, n_clusters: int | None = None, *, min_cluster_size: float | None = None) -> Self:
         """Cut the fitted tree again, in place, without refitting.
@@ -302,7 +299,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         """
         check_is_fitted(self, "log_density_")
         min_cluster_size = self.min_cluster_size if min_cluster_size is None else min_cluster_size
-        _check_cut(n_clusters, min_cluster_size)
+        check_cut(n_clusters, min_cluster_size)
         seeds, label, core = self._choose_clusters(n_clusters, min_cluster_size)
         partition = allocation.number_clusters(
             self._landscape, self._row_heights(), seeds, label, core
@@ -319,8 +316,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         self._partition = partition
         self.n_clusters_, self.strengths_ = len(partition.peak), partition.strength
         self.labels_ = self._labels(self._point, self._is_remote, self._is_blank)
-        is_outside = (self.labels_ < 0) | self._is_blank
-        self.core_labels_ = np.where(is_outside, -1, partition.core_label[self._point])
+        self.core_labels_ = partition.core_label[self._point]
+        self.core_labels_[(self.labels_ < 0) | self._is_blank] = -1
         self.modes_ = self._summits.rows(partition.peak, self.n_features_in_)
         if any(column.levels is not None for column in self.columns_):
             self.modes_ = decode(self.modes_, self.columns_).to_numpy(dtype=object)
@@ -447,39 +444,6 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         located = self._predictor().locate(self._lift(X), self.n_jobs)
         return self._landscape.surroundings.isolation(located.point, located.distance)
 
-    def _run_recipe(
-        self,
-        values: Floats,
-        weights: Floats,
-        columns: tuple[Column, ...],
-        metric: str,
-        scale: float | None,
-    ) -> tuple[Landscape, allocation.Located]:
-        if self.recipe == "published":
-            landscape = fit_published(values, weights, columns, self._published_settings())
-            return landscape, allocation.locate(landscape, values, self.n_jobs)
-        settings = DefaultSettings(
-            cells=self._cell_settings(),
-            geometry=self._geometry,
-            keeps_units=metric != "auto",
-            expects_background=bool(self.background),
-            bandwidth_scale=scale or 1.0,
-            min_cluster_size=self.min_cluster_size,
-            n_jobs=self.n_jobs,
-        )
-        return fit_default(values, weights, columns, settings)
-
-    def _cell_settings(self) -> CellSettings:
-        return CellSettings(self.interaction_order, self.solver, self.random_state, self.n_jobs)
-
-    def _published_settings(self) -> PublishedSettings:
-        return PublishedSettings(
-            cells=self._cell_settings(),
-            bandwidth_scale=self.bandwidth_scale,
-            n_jobs=self.n_jobs,
-            **{name: getattr(self, name) for name in _PUBLISHED_ONLY},
-        )
-
     def _choose_clusters(
         self, n_clusters: int | None, min_cluster_size: float | None
     ) -> tuple[Ints, Ints, Ints]:
@@ -490,7 +454,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         def grow(*seeds: int) -> tuple[Ints, Ints]:
             label, core = grow_clusters(len(landscape.row), landscape.forest, np.array(seeds))
             if self.recipe == "published":
-                label = allocate_in_stages(landscape, core, self._published_settings())
+                label = allocate_in_stages(landscape, core, PublishedSettings.of(self))
             return label, core
 
         def large_enough(seeds: Ints) -> bool:
@@ -529,47 +493,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         return labels
 
     def _check_settings(self) -> None:
-        _check_cut(self.n_clusters, self.min_cluster_size)
-        check_choice("recipe", self.recipe, ("adaptive", "published"))
-        check_choice("metric", self.metric, METRICS)
-        check_choice("solver", self.solver, SOLVERS)
-        check_choice("kernel", self.kernel, ("gaussian", "t7"))
-        check_choice("graph", self.graph, ("auto", "delaunay", "valley"))
-        _check_background(self.background)
-        for name in ("standard_error", "core_bandwidth"):
-            check_choice(name, getattr(self, name), (False, True, np.False_, np.True_))
-        check_number("adaptivity", self.adaptivity, 0, 1)
-        check_number("n_stages", self.n_stages, 1, integer=True)
-        if self.interaction_order not in ("auto", None):
-            check_number("interaction_order", self.interaction_order, 1, integer=True)
-        if self.n_levels not in ("auto", None):
-            check_number("n_levels", self.n_levels, 2, integer=True)
-        if self.bandwidth_scale is not None:
-            check_number("bandwidth_scale", self.bandwidth_scale, 1e-3, 1e3)
-        thread_count(self.n_jobs)
-        for name in _PUBLISHED_ONLY if self.recipe != "published" else ():
-            if getattr(self, name) != getattr(_DEFAULTS, name):
-                raise ValueError(f"{name} is a setting of PDFCluster.published() alone.")
-        for name in _DEFAULT_ONLY if self.recipe == "published" else ():
-            if not np.array_equal(getattr(self, name), getattr(_DEFAULTS, name)):
-                raise ValueError(f"{name} is not a setting of PDFCluster.published().")
+        check_settings(self, PDFCluster())
 
 
-_DEFAULTS = PDFCluster()
 # Kept beside the models, so that predicting changes no model, and a pickle holds no search.
 _PREDICTORS: WeakKeyDictionary[PDFCluster, Predictor] = WeakKeyDictionary()
-
-
-def _check_background(background: Any) -> None:
-    is_share = isinstance(background, Real) and 0 <= float(background) < 1
-    if not (is_share or isinstance(background, bool | np.bool_)):
-        raise ValueError(
-            f"background must be True, False or a share from 0 to under 1, not {background!r}."
-        )
-
-
-def _check_cut(n_clusters: Any, min_cluster_size: Any) -> None:
-    if n_clusters is not None:
-        check_number("n_clusters", n_clusters, 1, integer=True)
-    if min_cluster_size is not None:
-        check_number("min_cluster_size", min_cluster_size, 0)

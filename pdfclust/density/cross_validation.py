@@ -36,7 +36,7 @@ Criterion = Callable[[Floats], tuple[Floats, Floats]]
 
 
 class Budget(NamedTuple):
-    """Larger samples are thinned to these sizes. A search stops when a step would gain too little."""
+    """Larger samples are thinned to these sizes. A search stops when little is left to gain."""
 
     n_centres: int
     n_held_out: int

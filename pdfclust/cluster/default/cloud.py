@@ -1,5 +1,7 @@
 """The sample as a cloud of points: every column on a like scale, and at most a few dozen axes."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from .jitter import Jitter
 from .lone_values import widen_lone_values
 from .ordering import Standard
 from .sample import Sample
-from .scales import bend_columns, count_tails, largest_compression, measure_ranges
+from .scales import bend_columns, count_tails, largest_compression, measure_ranges, sort_columns
 from .ties import find_atoms
 
 #: Wider tables are reduced to this many principal components.
@@ -93,16 +95,25 @@ def distinct_places(points: Floats) -> tuple[Ints, Ints]:
     return first_point[order], np.argsort(order)[place]
 
 
-def make_clouds(sample: Sample, standard: Standard, tuning: Tuning) -> list[Cloud]:
-    """The cloud with shaped columns; then, if that differs much, the one with plain columns.
+class Clouds(NamedTuple):
+    """The sample with shaped columns and, if that differs much, with plain ones.
 
     Shaping sees one column at a time. There a large cluster at one end of many small ones passes
     for skew, and a grid's gaps show by chance in some columns and not in others.
     """
+
+    shaped: Cloud
+    plain: Callable[[], Cloud] | None = None  # made on the first call, so in its survey's thread
+
+    def plainest(self) -> Cloud:
+        return self.shaped if self.plain is None else self.plain()
+
+
+def make_clouds(sample: Sample, standard: Standard, tuning: Tuning) -> Clouds:
     shaped = _make_cloud(sample, standard, tuning, None)
     if shaped.distortion < _HARMLESS_DISTORTION:
-        return [shaped]
-    return [shaped, _make_cloud(sample, standard, tuning, shaped)]
+        return Clouds(shaped)
+    return Clouds(shaped, cache(partial(_make_cloud, sample, standard, tuning, shaped)))
 
 
 def _make_cloud(sample: Sample, standard: Standard, tuning: Tuning, shaped: Cloud | None) -> Cloud:
@@ -138,7 +149,8 @@ def _make_cloud(sample: Sample, standard: Standard, tuning: Tuning, shaped: Clou
             jitter = jitter._replace(cells=cells)
             jittered[:, : len(is_free)] = jitter.applied(numbers, rng)
 
-    ranges, occupied = measure_ranges(jittered, count_tails(features, tuning), standard.shape)
+    n_in_tail = count_tails(sort_columns(features), tuning)
+    ranges, occupied = measure_ranges(jittered, n_in_tail, standard.shape)
     if shaped is None:
         ranges = ranges * occupied
     space = space._replace(axes=_leading_axes(jittered, ranges))

@@ -6,7 +6,7 @@ from ..._base.arrays import Bools
 from ..settings import DefaultSettings
 from .background import find_background
 from .chart import Chart
-from .cloud import Cloud, distinct_places
+from .cloud import Cloud, Clouds, distinct_places
 from .constants import Tuning
 from .survey import Survey, first_surveys, further_surveys
 
@@ -17,7 +17,7 @@ def chart_cloud(
     """The chart of a cloud, given its first surveys."""
     is_diffuse = _find_diffuse(cloud, surveys)
     if is_diffuse is not None:
-        dense, own_surveys = first_surveys([cloud.take(~is_diffuse)], settings, tuning)
+        dense, own_surveys = first_surveys(Clouds(cloud.take(~is_diffuse)), settings, tuning)
         chart = _complete(dense, own_surveys, settings, tuning)
         # One tight group inside a wide one may be two clusters, unless the user says otherwise.
         if chart.hierarchy.n_clusters > 1 or settings.expects_background:

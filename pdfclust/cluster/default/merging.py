@@ -84,11 +84,11 @@ def _merge(
     slot = np.empty(len(groups.size), np.int64)
     n_pairs = len(pairs)
     if start == 0:
-        for pair in pairs:
-            _renew(pair, groups, terrain.fewest_points)
+        for position in range(n_pairs):
+            _renew(pairs[position], groups, terrain.fewest_points)
     # The first in line of each block of pairs. A pair that is put off changes only its own block.
     firsts = np.empty(len(pairs) // _BLOCK + 1, np.int64)
-    merge, stale = start, -1
+    merge, stale = start, np.int64(-1)  # a literal would compile its callee twice
     while merge < stop:
         position = _first_in_line(pairs[:n_pairs], firsts, stale)
         pair, stale = pairs[position], position // _BLOCK

@@ -112,10 +112,11 @@ def order_on_curve(
     key = np.empty(len(values), np.int64)
     n_axes: int = standard.place(values[:1]).shape[1]
     direction = np.random.default_rng(0).random(n_axes)
+    spaced = _spaced_bytes(min(n_axes, _CURVE_BITS))
 
     def work(start: int, stop: int) -> None:
-        cells = np.empty(n_axes, np.int64)
-        _curve_key(plain(standard.place(values[start:stop])), direction, cells, key[start:stop])
+        points = plain(standard.place(values[start:stop]))
+        _curve_key(points, direction, spaced, key[start:stop])
 
     run_chunks(work, len(values), 200 + 20 * values.shape[1], n_jobs, "Sorting rows")
     return DistinctRows.find(values, weights, key)
@@ -183,19 +184,25 @@ def _fingerprint(
             total[j] += shares[row] * squashed[j] * (2 + own / (1 + abs(own)))
 
 
+def _spaced_bytes(n_axes: int) -> Ints:
+    """Each byte with its bits `n_axes` apart, so that those of the other axes fit between."""
+    bit = np.arange(min(_CURVE_BITS // n_axes, 8))
+    is_set = (np.arange(256)[:, None] >> bit) & 1
+    return is_set @ (1 << (bit * n_axes))
+
+
 @jit
-def _curve_key(points: Floats, direction: Floats, cells: Ints, key: Ints) -> None:
+def _curve_key(points: Floats, direction: Floats, spaced: Ints, key: Ints) -> None:
     n_axes = min(points.shape[1], _CURVE_BITS)
     bits = _CURVE_BITS // n_axes
     for row in range(len(points)):
         along = 0.0
+        code = 0
         for axis in range(points.shape[1]):
             x = points[row, axis] + _ODD_OFFSET
             share = 0.5 + 0.499999 * x / (2 + abs(x))
             along += direction[axis] * share
-            cells[axis] = int(share * (1 << bits))
-        code = 0
-        for bit in range(bits - 1, -1, -1):
-            for axis in range(n_axes):
-                code = (code << 1) | ((cells[axis] >> bit) & 1)
+            cell = int(share * (1 << bits))
+            for bit in range(0, bits if axis < n_axes else 0, 8):
+                code |= spaced[(cell >> bit) & 255] << ((bit + 1) * n_axes - 1 - axis)
         key[row] = (code << _TIE_BITS) | int(along / points.shape[1] * (1 << _TIE_BITS))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._base.arrays import Bools, Floats, Ints
 from ..._base.kdtree import build_tree, nearest
-from ..._base.rows import DistinctRows
+from ..._base.rows import DistinctRows, row_blocks
 from ..._base.weights import light_weight
 from ..allocation import Located
 from ..landscape import Landscape
@@ -67,7 +67,8 @@ def find_rare_groups(
     ]
     groups: list[RareGroup] = []
     is_taken = np.zeros(len(row), bool)
-    for members, around in _with_rows_around(suspects[:_MOST_SUSPECTS], located, distinct):
+    judged = suspects[:_MOST_SUSPECTS]
+    for members, around in _with_rows_around(judged, located, distinct, len(landscape.points)):
         patch = landscape.space.place(values[row[around]])
         inside, outside, valley = _judge(patch, np.isin(around, members), tuning)
         own, others = around[inside], around[outside]
@@ -110,29 +111,37 @@ def _most_isolated(landscape: Landscape, located: Located, distinct: DistinctRow
     """Positions among the distinct rows, in their own order."""
     surroundings = landscape.surroundings
     least = surroundings.distance_at(_LEAST_CONTRAST ** (1 / landscape.space.n_axes))
-    is_isolated = ~located.has_gaps & (located.distance >= least.take(located.point))
-    row, isolated = distinct.row, _among_distinct(is_isolated, distinct)
-    isolation = surroundings.isolation(
-        located.point[row[isolated]], located.distance[row[isolated]]
-    )
-    n_wanted = np.clip(
-        np.count_nonzero(distinct.mass) // _THINNING, _FEWEST_ISOLATED, MOST_ISOLATED
-    )
-    falling = np.argsort(-isolation.round(9), kind="stable")
+    is_isolated = ~located.has_gaps
+    for rows in row_blocks(len(is_isolated), 1):
+        is_isolated[rows] &= located.distance[rows] >= least.take(located.point[rows])
+    isolated = _among_distinct(is_isolated, distinct)
+    n_distinct = np.count_nonzero(distinct.mass)
+    n_wanted = np.clip(n_distinct // _THINNING, _FEWEST_ISOLATED, MOST_ISOLATED)
+    if len(isolated) <= n_wanted:
+        return isolated
+    row = distinct.row[isolated]
+    isolation = surroundings.isolation(located.point[row], located.distance[row]).round(9)
+    lowest = np.partition(isolation, -n_wanted)[-n_wanted]
+    contenders = np.flatnonzero(isolation >= lowest)
+    falling = contenders[np.argsort(-isolation[contenders], kind="stable")]
     return np.sort(isolated[falling[:n_wanted]])
 
 
 def _with_rows_around(
-    suspects: list[_Suspect], located: Located, distinct: DistinctRows
+    suspects: list[_Suspect], located: Located, distinct: DistinctRows, n_points: int
 ) -> Iterator[tuple[Ints, Ints]]:
     """Each suspect's members, and those with all the whole rows of the points around it."""
     if not suspects:
         return
-    is_near = np.isin(located.point, np.concatenate([near for _, near in suspects]), kind="table")
+
+    def marked(points: Ints) -> Bools:
+        return np.bincount(points, minlength=n_points) > 0
+
+    is_near = marked(np.concatenate([near for _, near in suspects]))[located.point]
     pool = _among_distinct(is_near & ~located.has_gaps, distinct)
     point = located.point[distinct.row[pool]]
     for members, near in suspects:
-        yield members, _merged(pool[np.isin(point, near, kind="table")], members)
+        yield members, _merged(pool[marked(near)[point]], members)
 
 
 def _among_distinct(is_chosen: Bools, distinct: DistinctRows) -> Ints:

@@ -75,6 +75,6 @@ def _survey_table(
             continue
         if earlier and confirms(surveys[0], earlier[0]):
             break
-        if not hides_clusters(values, distinct, clouds[-1], cloud.space, surveys[0], TUNING):
+        if not hides_clusters(values, distinct, clouds.plainest(), cloud.space, surveys[0], TUNING):
             break
     return cloud, surveys

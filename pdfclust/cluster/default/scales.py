@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._base.arrays import Bools, Floats, Ints
 from ..._base.compiled import plain
+from ..._base.views import columns_as_rows
 from ..space import Space
 from .constants import Tuning
 from .ordering import members_of_shapes
@@ -11,18 +12,28 @@ from .ordering import members_of_shapes
 # A stretch is empty if it is this many times the span of this many values on either side.
 # Chance does that about once in a million gaps.
 _GAP, _GAP_SIDE = 2.2, 10
+# With more values than this, at least one at either end is in the tail.
+_FEWEST_WITH_TAILS = 8
 
 
-def count_tails(points: Floats, tuning: Tuning) -> Ints:
-    """How many values at either end of each column lie outside its usual range: at least one.
+def sort_columns(points: Floats) -> Floats:
+    """The sorted columns, one to a row."""
+    ordered = columns_as_rows(points, slice(None))
+    ordered.sort(axis=1)
+    return ordered
+
+
+def count_tails(ordered: Floats, tuning: Tuning) -> Ints:
+    """How many values at either end of each sorted column lie outside its usual range.
 
     Values equal to the median do not count, or a sparse column would be scaled by the least of its
     other values, and the rest would stand out as a cluster.
     """
-    ordered = np.sort(points.T, axis=1)  # faster than NumPy's median
-    median = ordered[:, [(len(points) - 1) // 2, len(points) // 2]].mean(axis=1, keepdims=True)
+    n_points = ordered.shape[1]
+    median = ordered[:, [(n_points - 1) // 2, n_points // 2]].mean(axis=1, keepdims=True)
     n_varied = (ordered != median).sum(axis=1)
-    return (tuning.tail_share * (n_varied + 1)).astype(np.int64).clip(int(len(points) > 8))
+    n_in_tail = (tuning.tail_share * (n_varied + 1)).astype(np.int64)
+    return n_in_tail.clip(int(n_points > _FEWEST_WITH_TAILS))
 
 
 def bend_columns(space: Space, numbers: Floats, is_free: Bools, tuning: Tuning) -> Space:
@@ -32,7 +43,8 @@ def bend_columns(space: Space, numbers: Floats, is_free: Bools, tuning: Tuning) 
     origin nor its sign matters. `numbers` are rows in `space`, which is still straight. Only
     the columns that are free change: the others have units in common.
     """
-    ordered = _winsorised(numbers, count_tails(numbers, tuning))
+    ordered = sort_columns(numbers)
+    ordered = _winsorised(ordered, count_tails(ordered, tuning))
     centred = ordered - ordered.mean(axis=1, keepdims=True)
     centred /= np.abs(centred).max(axis=1, keepdims=True).clip(1e-300)
     squares = centred * centred
@@ -66,7 +78,7 @@ def measure_ranges(features: Floats, n_in_tail: Ints, shape: Ints) -> tuple[Floa
     Beside the deviation, a range favours columns that hold groups over those with long tails. The
     numbers of one `shape`, unless that is -1, share the range of the one with the most in it.
     """
-    ordered = _winsorised(features, n_in_tail)
+    ordered = _winsorised(sort_columns(features), n_in_tail)
     n_points = ordered.shape[1]
     length = ordered[:, -1] - ordered[:, 0]
     occupied = np.ones(len(length))
@@ -87,8 +99,9 @@ def measure_ranges(features: Floats, n_in_tail: Ints, shape: Ints) -> tuple[Floa
     return np.where(length > 0, length, 1.0), occupied
 
 
-def _winsorised(points: Floats, n_in_tail: Ints) -> Floats:
-    """The sorted columns as rows, with their tails moved in."""
-    ordered = np.sort(points.T, axis=1)
+def _winsorised(ordered: Floats, n_in_tail: Ints) -> Floats:
+    """The sorted columns, with their tails moved in."""
     column = np.arange(len(ordered))
-    return ordered.clip(ordered[column, n_in_tail, None], ordered[column, -1 - n_in_tail, None])
+    low = ordered[column, n_in_tail, None]
+    high = ordered[column, -1 - n_in_tail, None]
+    return ordered.clip(low, high)

@@ -3,15 +3,16 @@
 Any one look is swayed by chance, so several are taken and `consensus.py` combines them.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._base.arrays import Floats, Ints
-from ..._base.threads import run_chunks
+from ..._base.threads import map_in_threads
 from ..settings import DefaultSettings
 from .borders import redraw_borders
-from .cloud import Cloud
+from .cloud import Cloud, Clouds
 from .constants import Tuning
 from .fragments import find_fragments
 from .graph import Neighbours, find_neighbours, link_all
@@ -28,6 +29,9 @@ _AGREEMENT = 0.98
 _POINTS_PER_AXIS = 4000
 # A rough count of arithmetic steps.
 _COST_PER_POINT = 10_000
+
+# What gives the cloud, and the number of its survey.
+type _Task = tuple[Callable[[], Cloud], int]
 
 
 class Survey(NamedTuple):
@@ -65,21 +69,23 @@ def take_survey(cloud: Cloud, number: int, bandwidth_scale: float, tuning: Tunin
 
 
 def first_surveys(
-    clouds: list[Cloud], settings: DefaultSettings, tuning: Tuning
+    clouds: Clouds, settings: DefaultSettings, tuning: Tuning
 ) -> tuple[Cloud, list[Survey]]:
     """The shaped cloud, unless it blurs what a plain one shows, and two surveys of it.
 
     A sample that has grown past the usual, to hold many clusters, gets only one.
     """
-    shaped, *plain = clouds
-    n_surveys = 1 if len(shaped.row) > 1.5 * USUAL_MOST else min(2, tuning.most_surveys)
-    plan = [(shaped, number) for number in range(n_surveys)] + [(cloud, 0) for cloud in plain]
-    taken = _take_surveys(plan, settings, tuning)
-    surveys, rival = taken[:n_surveys], taken[-1]
-    if plain and all(is_blurred(each.hierarchy.margin, rival.hierarchy.margin) for each in surveys):
-        plan = [(plain[0], number) for number in range(1, n_surveys)]
-        return plain[0], [rival, *_take_surveys(plan, settings, tuning)]
-    return shaped, surveys
+    shaped, plain = clouds
+    n_points = len(shaped.row)
+    n_surveys = 1 if n_points > 1.5 * USUAL_MOST else min(2, tuning.most_surveys)
+    plan: list[_Task] = [(lambda: shaped, number) for number in range(n_surveys)]
+    if plain is None:
+        return shaped, _take_surveys(plan, n_points, settings, tuning)
+    rival, *surveys = _take_surveys([(plain, 0), *plan], n_points, settings, tuning)
+    if not all(is_blurred(each.hierarchy.margin, rival.hierarchy.margin) for each in surveys):
+        return shaped, surveys
+    plan = [(plain, number) for number in range(1, n_surveys)]
+    return plain(), [rival, *_take_surveys(plan, n_points, settings, tuning)]
 
 
 def further_surveys(
@@ -89,24 +95,20 @@ def further_surveys(
     if len(taken) == 1 or _agreement(taken[0].clusters(), taken[1].clusters()) >= _AGREEMENT:
         return []
     n_points, n_axes = cloud.points.shape
-    n_affordable = 2 * min(round(_POINTS_PER_AXIS * n_axes / n_points / 2), n_axes + 1)
-    plan = [(cloud, number) for number in range(2, min(n_affordable, tuning.most_surveys))]
-    return _take_surveys(plan, settings, tuning)
+    n_pairs = min(round(_POINTS_PER_AXIS * n_axes / n_points / 2), n_axes + 1)
+    n_surveys = min(2 * n_pairs, tuning.most_surveys)
+    plan: list[_Task] = [(lambda: cloud, number) for number in range(2, n_surveys)]
+    return _take_surveys(plan, n_points, settings, tuning)
 
 
 def _take_surveys(
-    plan: list[tuple[Cloud, int]], settings: DefaultSettings, tuning: Tuning
+    plan: list[_Task], n_points: int, settings: DefaultSettings, tuning: Tuning
 ) -> list[Survey]:
-    """For each cloud in the plan, the survey of the number beside it."""
-    taken: dict[int, Survey] = {}
+    def take(task: _Task) -> Survey:
+        get_cloud, number = task
+        return take_survey(get_cloud(), number, settings.bandwidth_scale, tuning)
 
-    def work(start: int, stop: int) -> None:
-        for position in range(start, stop):
-            taken[position] = take_survey(*plan[position], settings.bandwidth_scale, tuning)
-
-    n_points = max((len(cloud.row) for cloud, _ in plan), default=0)
-    run_chunks(work, len(plan), _COST_PER_POINT * n_points, settings.n_jobs, "Surveying")
-    return [taken[position] for position in range(len(plan))]
+    return map_in_threads(take, plan, _COST_PER_POINT * n_points, settings.n_jobs, "Surveying")
 
 
 def _agreement(one: Ints, other: Ints) -> float:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ..._base.arrays import Floats
 from ..._base.columns import Column, Kind
 from ..._base.lookup import plain_spelling
-from ..._base.threads import run_chunks
+from ..._base.threads import map_in_threads
 from .cells import Spelling, truth_values
 from .inference import Verdict, infer
 from .source import Chunk
@@ -46,18 +46,17 @@ def select_columns(
     """Read every column that is not `left_out`, unless it looks unfit and was not asked for."""
     values, kinds, left_out = {}, {}, dict(left_out)
     names = [name for name in table.names if name not in left_out]
-    found: dict[str, _Read | str] = {}
 
-    def work(start: int, stop: int) -> None:
-        for name in names[start:stop]:
-            found[name] = _read(table, chunk, name, declared.get(name), name in chosen, takes_gaps)
+    def read(name: str) -> _Read | str:
+        return _read(table, chunk, name, declared.get(name), name in chosen, takes_gaps)
 
-    run_chunks(work, len(names), _COST_PER_CELL * len(chunk.cells), None, "Reading columns")
-    for name in names:
-        if isinstance(read := found[name], str):
-            left_out[name] = read
+    cost = _COST_PER_CELL * len(chunk.cells)
+    columns = map_in_threads(read, names, cost, None, "Reading columns")
+    for name, column in zip(names, columns, strict=True):
+        if isinstance(column, str):
+            left_out[name] = column
         else:
-            kinds[name], values[name] = read
+            kinds[name], values[name] = column
     if not values:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in list(left_out.items())[:10])
         raise ValueError(
