@@ -4,15 +4,20 @@ import csv
 import io
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pdfclust._base.columns import Column
 from pdfclust.io import TableFile
 from pdfclust.io.tables.cells import Spelling
+from pdfclust.io.tables.distinct import DistinctCells
+from pdfclust.io.tables.features import read_column
 from pdfclust.io.tables.inference import infer
 from pdfclust.io.tables.output import write_rows
+from pdfclust.io.tables.source import Chunk
 
 RNG = np.random.default_rng(0)
 PROPERTY = settings(derandomize=True, deadline=None)
@@ -90,6 +95,19 @@ def test_rows_keep_their_numbers_across_blocks(tmp_path):
     ],
 )
 def test_kinds_of_column(name, values, kind, objection):
-    verdict = infer(name, pa.array([str(value) for value in values]), Spelling())
+    chunk = Chunk(pa.table({name: [str(value) for value in values]}), first_row=2)
+    verdict = infer(DistinctCells.of(chunk, name), Spelling(), None, takes_gaps=True)
     assert verdict.kind == kind
     assert verdict.objection is None if objection is None else objection in verdict.objection
+
+
+@pytest.mark.parametrize("n_values", [3, 900])
+def test_a_wrong_cell_is_named_by_its_row_whether_or_not_cells_repeat(n_values):
+    cells = [str(row % n_values) for row in range(900)]
+    cells[700] = cells[800] = "many"
+    chunk = Chunk(pa.concat_tables(pa.table({"n": part}) for part in (cells[:250], cells[250:])), 2)
+    with pytest.raises(ValueError, match="'many' in row 702"):
+        read_column(chunk, Column("n", "integer"), Spelling())
+    numbers = read_column(chunk, Column("n", "integer"), Spelling(missing=["many"]))
+    expected = pd.to_numeric(pd.Series(cells), errors="coerce")
+    np.testing.assert_array_equal(numbers, expected)

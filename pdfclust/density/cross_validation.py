@@ -177,7 +177,7 @@ def maximise(
         scores, gradients = criterion(np.log(start) + move)
         value = shares @ scores - stiffness * (move @ move) / 2
         gradient = shares @ gradients - stiffness * move
-        return _Foothold(move, value, gradient, (gradients.T * shares) @ gradients)
+        return _Foothold(move, float(value), gradient, (gradients.T * shares) @ gradients)
 
     here = foothold(np.clip(0, least, most))
     damping = 1.0
@@ -194,7 +194,7 @@ def maximise(
             # The curvature met along the step, over that assumed.
             ratio = (here.gradient - there.gradient) @ step / (step @ curvature @ step)
             here = there
-            damping *= np.clip(ratio, *_DAMPING_RANGE)
+            damping *= float(np.clip(ratio, *_DAMPING_RANGE))
             reach = min(2 * reach, _LONGEST_STEP)
         else:
             reach = np.abs(step).max() / 3

@@ -88,7 +88,8 @@ def _merge(
             _renew(pairs[position], groups, terrain.fewest_points)
     # The first in line of each block of pairs. A pair that is put off changes only its own block.
     firsts = np.empty(len(pairs) // _BLOCK + 1, np.int64)
-    merge, stale = start, np.int64(-1)  # a literal would compile its callee twice
+    merge = start
+    stale = merge - start - 1  # -1, which as a literal would compile its callee twice
     while merge < stop:
         position = _first_in_line(pairs[:n_pairs], firsts, stale)
         pair, stale = pairs[position], position // _BLOCK

@@ -55,7 +55,7 @@ def walk_border(
         n_first = n_reached
         side = other if is_other else group[smaller[0]]
         n_wanted = n_first + int(near_ratio * n_first) if is_other else MOST_WALKED
-        n_queued = np.int64(0)  # a literal would compile `_push` twice
+        n_queued = n_reached - n_first  # 0, which as a literal would compile `_push` twice
         for member in smaller:
             for link in range(start[member], start[member + 1]):
                 if group[target[link]] == other:

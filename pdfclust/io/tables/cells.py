@@ -130,8 +130,11 @@ def numeric_columns(rows: Sequence[Sequence[str]], width: int) -> list[bool]:
 
 def truth_values(values: pa.Array) -> Floats:
     """1 for true and 0 for false, with NaN for nulls and for all other text."""
+    if not is_text(values.type):
+        numbers = values.to_numpy(zero_copy_only=False)
+        return np.where((numbers == 0) | (numbers == 1), numbers, np.nan)
     words = pa.array(["false", "true", "no", "yes", "0", "1", "0.0", "1.0"])
-    return pc.index_in(pc.utf8_lower(as_text(values)), words).to_numpy(zero_copy_only=False) % 2.0
+    return pc.index_in(pc.utf8_lower(values), words).to_numpy(zero_copy_only=False) % 2.0
 
 
 def decimal_mark(columns: Sequence[pa.ChunkedArray], is_comma_likely: bool) -> str:

@@ -5,6 +5,7 @@ import io
 import math
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -93,7 +94,10 @@ def _encoding_of(path: Path) -> str:
 def _delimiter_of(lines: list[str], dialect: _Dialect) -> str:
     """The mark that splits the most rows into one same number of cells."""
 
+    @cache
     def regularity(mark: str) -> int:
+        if not any(mark in line for line in lines):
+            return 0
         try:
             rows = [row for row in dialect._replace(delimiter=mark).reader(lines) if row]
         except csv.Error:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, cast, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..._base.arrays import Floats
+from ..._base.arrays import Floats, Ints
 from ..._base.columns import Column, Kind
 from ..._base.lookup import plain_spelling
 from ..._base.threads import map_in_threads
 from .cells import Spelling, truth_values
+from .distinct import DistinctCells
 from .inference import Verdict, infer
 from .source import Chunk
 from .table import OpenTable
@@ -20,6 +22,8 @@ from .typed import as_text, measure_of
 
 # A rough count of arithmetic steps.
 _COST_PER_CELL = 100
+# A shorter column spends its time in Python, where threads only wait for each other.
+_THREADED_ROWS = 20_000
 
 
 class Selection(NamedTuple):
@@ -51,7 +55,8 @@ def select_columns(
         return _read(table, chunk, name, declared.get(name), name in chosen, takes_gaps)
 
     cost = _COST_PER_CELL * len(chunk.cells)
-    columns = map_in_threads(read, names, cost, None, "Reading columns")
+    n_jobs = None if len(chunk.cells) >= _THREADED_ROWS else 1
+    columns = map_in_threads(read, names, cost, n_jobs, "Reading columns")
     for name, column in zip(names, columns, strict=True):
         if isinstance(column, str):
             left_out[name] = column
@@ -93,11 +98,12 @@ def _read(
 ) -> _Read | str:
     """One column, or the reason to leave it out."""
     spelling = table.spelling_of(name)
+    cells = DistinctCells.of(chunk, name)
     stored = table.source.categories.get(name)
     if isinstance(stored, list) and wanted in (None, "ordered"):
         wanted = stored
     if wanted is None:
-        verdict = infer(name, chunk.column(name), spelling, stored, takes_gaps)
+        verdict = infer(cells, spelling, stored, takes_gaps)
     elif isinstance(wanted, str) and wanted not in get_args(Kind):
         raise ValueError(f"The type {wanted!r} is not one of {', '.join(get_args(Kind))}.")
     else:
@@ -109,19 +115,25 @@ def _read(
     if verdict.numbers is not None:
         return _Read(kind, verdict.numbers)
     if wanted == "integer":
-        _parse(chunk, name, spelling, lambda cells: _whole(table.spelling, cells), "whole")
-    column = Column(name, verdict.kind, levels)  # type: ignore[arg-type]
-    return _Read(kind, read_column(chunk, column, spelling))
+        _parse(cells, spelling, partial(_whole, table.spelling), "whole")
+    column = Column(name, cast(Kind, verdict.kind), levels)
+    return _Read(kind, _read_cells(cells, column, spelling))
 
 
 def read_column(chunk: Chunk, column: Column, spelling: Spelling) -> Floats | pd.Categorical:
     """Read cells by the column's kind and levels alone, whatever the other cells hold."""
+    return _read_cells(DistinctCells.of(chunk, column.name), column, spelling)
+
+
+def _read_cells(
+    cells: DistinctCells, column: Column, spelling: Spelling
+) -> Floats | pd.Categorical:
     levels = column.levels or ()
     if column.kind == "boolean" or (levels and all(isinstance(level, bool) for level in levels)):
-        return _parse(chunk, column.name, spelling, truth_values, "true or false")
+        return _parse(cells, spelling, truth_values, "true or false")
     if has_numbers(column):
-        return _parse(chunk, column.name, spelling, spelling.numbers, "a number")
-    return _read_levels(chunk, column, spelling)
+        return _parse(cells, spelling, spelling.numbers, "a number")
+    return _read_levels(cells, column, spelling)
 
 
 def measures(chunk: Chunk, columns: Sequence[Column]) -> dict[str, str]:
@@ -132,7 +144,7 @@ def measures(chunk: Chunk, columns: Sequence[Column]) -> dict[str, str]:
 
 def read_weights(chunk: Chunk, name: str, spelling: Spelling) -> Floats:
     """The weight of each row, or NaN where it is missing."""
-    weights = _parse(chunk, name, spelling, spelling.numbers, "a number")
+    weights = _parse(DistinctCells.of(chunk, name), spelling, spelling.numbers, "a number")
     if (weights < 0).any():
         row = chunk.first_row + np.argmax(weights < 0)
         raise ValueError(f"The weight column {name!r} holds a negative number in row {row}.")
@@ -145,40 +157,51 @@ def has_numbers(column: Column) -> bool:
     return column.kind != "nominal"
 
 
-def _read_levels(chunk: Chunk, column: Column, spelling: Spelling) -> pd.Categorical:
-    cells, levels = chunk.column(column.name), column.levels or ()
-    level_of = {plain_spelling(level): level for level in levels}
-    # The levels may be written otherwise, as "True", or with more decimals of a second.
-    if levels and (measure_of(cells.type) or pa.types.is_boolean(cells.type)):
-        with suppress(pa.ArrowException):
-            written = as_text(pa.array(levels).cast(cells.type)).to_pylist()
-            level_of |= dict(zip(written, levels, strict=True))
-    spelling = spelling._replace(missing=[m for m in spelling.markers if m not in level_of])
-    coded = as_text(cells).dictionary_encode()
-    spelt = [text and plain_spelling(text) for text in spelling.text(coded.dictionary).to_pylist()]
-    merged, keys = pd.factorize(pd.Index(spelt, dtype=object))
-    codes, texts = np.append(merged, -1)[coded.indices.fill_null(-1).to_numpy()], list(keys)
+def _read_levels(distinct: DistinctCells, column: Column, spelling: Spelling) -> pd.Categorical:
+    kind = distinct.cells.type
+    level_of = _levels_by_text(column.levels or (), kind)
+    markers = [marker for marker in spelling.markers if marker not in level_of]
+    codes, texts = _factorise(distinct.cells, spelling._replace(missing=markers))
     if column.kind == "ordered" and (unknown := [text for text in texts if text not in level_of]):
-        row = chunk.first_row + np.argmax(codes == texts.index(unknown[0]))
+        row = distinct.row_of(codes == texts.index(unknown[0]))
         raise ValueError(
             f"Column {column.name!r} holds {unknown[0]!r} in row {row}, which has no place in its "
-            f"order {list(levels)}."
+            f"order {list(column.levels or ())}."
         )
-    if not levels and pa.types.is_primitive(cells.type) and not measure_of(cells.type):
-        level_of = dict(zip(texts, pa.array(texts).cast(cells.type).to_pylist(), strict=True))
+    if not column.levels and pa.types.is_primitive(kind) and not measure_of(kind):
+        level_of = dict(zip(texts, pa.array(texts).cast(kind).to_pylist(), strict=True))
     seen = pd.Index([level_of.get(text, text) for text in texts], dtype=object)
-    return pd.Categorical.from_codes(codes, seen)
+    return pd.Categorical.from_codes(distinct.by_row(codes), seen)
+
+
+def _levels_by_text(levels: tuple[Any, ...], kind: pa.DataType) -> dict[str, Any]:
+    level_of = {plain_spelling(level): level for level in levels}
+    # The levels may be written otherwise, as "True", or with more decimals of a second.
+    if levels and (measure_of(kind) or pa.types.is_boolean(kind)):
+        with suppress(pa.ArrowException):
+            written = as_text(pa.array(levels).cast(kind)).to_pylist()
+            level_of |= dict(zip(written, levels, strict=True))
+    return level_of
+
+
+def _factorise(cells: pa.Array, spelling: Spelling) -> tuple[Ints, list[str]]:
+    """Each cell's code, or -1 if it is missing; and the plain spelling of each code."""
+    coded = as_text(cells).dictionary_encode()
+    spelt = [text and plain_spelling(text) for text in spelling.text(coded.dictionary).to_pylist()]
+    merged, texts = pd.factorize(pd.Index(spelt, dtype=object))
+    return np.append(merged, -1)[coded.indices.fill_null(-1).to_numpy()], list(texts)
 
 
 def _parse(
-    chunk: Chunk, name: str, spelling: Spelling, parse: Callable[[pa.Array], Floats], what: str
+    distinct: DistinctCells, spelling: Spelling, parse: Callable[[pa.Array], Floats], what: str
 ) -> Floats:
-    values = spelling.values(chunk.column(name))
+    values = spelling.values(distinct.cells)
     parsed = parse(values)
-    wrong = np.flatnonzero(np.isnan(parsed) & values.is_valid().to_numpy(zero_copy_only=False))
-    if not len(wrong):
-        return parsed
-    cell = str(values[wrong[0]].as_py())
+    is_wrong = np.isnan(parsed) & values.is_valid().to_numpy(zero_copy_only=False)
+    if not is_wrong.any():
+        return distinct.by_row(parsed)
+    name = distinct.name
+    cell = str(values[is_wrong.argmax()].as_py())
     fixes = [
         f"--decimal {mark} to read it as {number:.12g}"
         for mark in ".,"
@@ -186,7 +209,7 @@ def _parse(
     ]
     fix = ", or ".join(fixes) or f"--missing {cell[:40]!r} if it means no value"
     raise ValueError(
-        f"Column {name!r} holds {cell[:40]!r} in row {chunk.first_row + wrong[0]}, which is not "
+        f"Column {name!r} holds {cell[:40]!r} in row {distinct.row_of(is_wrong)}, which is not "
         f"{what}. Mend it, or give {fix}. To cluster, you can also --exclude the column, or read "
         f"it as categories with --type {name + '=nominal'!r}."
     )

@@ -15,6 +15,8 @@ from .typed import as_text
 FOOTER_ROWS = 30
 # The last rows are held back until the end is known: a footer, and enough rows to judge it by.
 _TAIL_ROWS = 200
+# In a wide table, only as many of them are judged as hold this many cells.
+_TAIL_CELLS = 20_000
 # A total is the sum of the rows above it, but for the rounding of what is shown.
 _TOTAL_RTOL, _LABELLED_RTOL = 1e-3, 2e-2
 # With fewer rows, one can be the sum of the others by chance.
@@ -68,7 +70,8 @@ def without_footer(
         if (n_free := len(held.cells) - _TAIL_ROWS) > 0:
             yield held.part(0, n_free)
             held = held.part(n_free)
-    last = held.part(max(len(held.cells) - _TAIL_ROWS, 0))
+    n_judged = np.clip(_TAIL_CELLS // len(source.header), 2 * FOOTER_ROWS, _TAIL_ROWS)
+    last = held.part(max(len(held.cells) - int(n_judged), 0))
     tail = _Tail(last, spelling, read_again, has_notes=not source.is_columnar)
     n_rows = len(tail.rows)
     end = n_rows

@@ -25,7 +25,7 @@ class Header(NamedTuple):
 
 def find_header(rows: Rows, header_row: int | None) -> Header:
     """The given row, from 1; none for 0; or the first that names every column in use."""
-    if not any(map(_filled, rows)):
+    if not any("".join(row).strip() for row in rows):
         raise ValueError("The table is empty.")
     if header_row is None:
         header_row = _guess_header(rows) + 1

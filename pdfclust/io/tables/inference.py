@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..._base.arrays import Floats
+from ..._base.arrays import Floats, Ints
 from .cells import Spelling, matches
-from .typed import as_text, is_plain_number, is_text, measure_of
+from .distinct import DistinctCells
+from .typed import is_plain_number, is_text, measure_of
 
 # Cells, evenly spread over a column, that tell numbers from text.
 _PROBED_CELLS = 5000
@@ -57,52 +58,56 @@ class Verdict(NamedTuple):
 
 
 def infer(
-    name: str,
-    cells: pa.Array,
-    spelling: Spelling,
-    category: str | None = None,
-    takes_gaps: bool = True,
+    column: DistinctCells, spelling: Spelling, category: str | None, takes_gaps: bool
 ) -> Verdict:
     """Judge a whole column. `category` is its kind, if the file stores it as one."""
-    verdict = _judge_plain(cells, spelling) if category is None else None
-    verdict = verdict or _judge(cells, spelling, category, takes_gaps)
-    if verdict.objection != "empty" and _IDENTIFIER_NAME.search(name):
+    verdict = _judge_plain(column, spelling) if category is None else None
+    verdict = verdict or _judge(column, spelling, category, takes_gaps)
+    if verdict.objection != "empty" and _IDENTIFIER_NAME.search(column.name):
         return verdict._replace(objection="an identifier, by its name")
     return verdict
 
 
-def _judge_plain(cells: pa.Array, spelling: Spelling) -> Verdict | None:
+def _judge_plain(column: DistinctCells, spelling: Spelling) -> Verdict | None:
     """Fractions and nothing else, the commonest column, need no search for gaps or patterns."""
+    cells = column.cells
     if spelling.is_typed:
         may_be_plain = pa.types.is_floating(cells.type)
     else:
         may_be_plain = is_text(cells.type) and _FRACTION.fullmatch(cells[0].as_py() or "")
     numbers = spelling.bare_numbers(cells) if may_be_plain else None
-    return None if numbers is None else _judge_numbers(numbers, len(numbers), cells.type)
+    if numbers is None:
+        return None
+    return _judge_numbers(column.by_row(numbers), column.n_rows, cells.type)
 
 
-def _judge(cells: pa.Array, spelling: Spelling, category: str | None, takes_gaps: bool) -> Verdict:
+def _judge(
+    column: DistinctCells, spelling: Spelling, category: str | None, takes_gaps: bool
+) -> Verdict:
+    cells = column.cells
     values = spelling.values(cells)
+    has_no_values = values.null_count == len(values)
     has_levels = category is not None or (spelling.is_typed and is_text(cells.type))
     # Among levels, texts such as "None" and "-" are values.
-    if values.null_count == len(cells) and not (has_levels and spelling.text(cells).drop_null()):
+    if has_no_values and not (has_levels and spelling.text(cells).drop_null()):
         return Verdict("continuous", "empty")
     if category is not None:
-        verdict = _judge_levels(cells, spelling)._replace(kind=category)
+        verdict = _judge_levels(column, spelling)._replace(kind=category)
     elif not is_text(cells.type):
         verdict = _judge_typed(cells.type, values, spelling)
-    elif values.null_count == len(values):  # only levels such as "NA" and "-"
-        verdict = _judge_levels(cells, spelling)
+    elif has_no_values:  # only levels such as "NA" and "-"
+        verdict = _judge_levels(column, spelling)
     else:
-        verdict = _judge_text(cells, values, spelling)
+        verdict = _judge_text(column, values, spelling)
         # Stored text is a category. With too many values for one, it may be numbers saved as text.
         if has_levels and verdict.kind != "nominal":
-            as_levels = _judge_levels(cells, spelling)
+            as_levels = _judge_levels(column, spelling)
             verdict = verdict if as_levels.objection else as_levels
-    most_missing = len(cells) * (_MOST_MISSING if takes_gaps else _MOST_MISSING_DROPPED)
-    is_sparse = values.null_count > most_missing
+
+    most_missing = column.n_rows * (_MOST_MISSING if takes_gaps else _MOST_MISSING_DROPPED)
+    is_sparse = column.count_missing(values) > most_missing
     if is_sparse and verdict.kind == "nominal":
-        is_sparse = spelling.text(cells).null_count > most_missing
+        is_sparse = column.count_missing(spelling.text(cells)) > most_missing
     if is_sparse:
         return verdict._replace(objection=verdict.objection or "mostly missing")
     return verdict
@@ -118,34 +123,34 @@ def _judge_typed(kind: pa.DataType, values: pa.Array, spelling: Spelling) -> Ver
     return _judge_numbers(spelling.numbers(values), len(values) - values.null_count, kind)
 
 
-def _judge_text(cells: pa.Array, values: pa.Array, spelling: Spelling) -> Verdict:
+def _judge_text(column: DistinctCells, values: pa.Array, spelling: Spelling) -> Verdict:
     """Text that is mostly numbers counts as numbers, to fail when read."""
-    present = values.drop_null()
-    probe = pc.unique(present.take(np.arange(0, len(present), len(present) // _PROBED_CELLS + 1)))
+    present = column.by_row(np.arange(len(values)))  # for each row that has one, its value
+    if values.null_count:
+        present = present[values.is_valid().to_numpy(zero_copy_only=False)[present]]
+    probe = pc.unique(values.take(present[:: len(present) // _PROBED_CELLS + 1]))
     if matches(probe, "(?i:true|false)").all():
         return Verdict("boolean")
     if matches(probe, _DATE_OR_TIME).mean() > 0.5:
         return Verdict("nominal", "dates or times")
-    if matches(probe, r"\d+").all() and _are_padded_codes(present):
-        levels = pc.unique(present)
+    if matches(probe, r"\d+").all() and _are_padded_codes(values, present):
+        levels = pc.unique(values.drop_null())
         return Verdict("nominal", _text_objection(levels, len(present), "codes with leading zeros"))
     if (matches(probe, _DRESSED_NUMBER) & ~matches(probe, _ORDINAL)).mean() >= 0.5:
-        return _judge_numbers(spelling.numbers(values), len(present), cells.type)
-    return _judge_levels(cells, spelling)
+        return _judge_numbers(column.by_row(spelling.numbers(values)), len(present), values.type)
+    return _judge_levels(column, spelling)
 
 
-def _judge_levels(cells: pa.Array, spelling: Spelling) -> Verdict:
-    distinct, counts = pc.value_counts(as_text(cells)).flatten()
-    texts = spelling.text(distinct)
-    n_present = pc.sum(counts.filter(texts.is_valid()), min_count=0).as_py()
+def _judge_levels(column: DistinctCells, spelling: Spelling) -> Verdict:
+    texts = spelling.text(column.cells)
+    n_present = column.n_rows - column.count_missing(texts)
     levels = pc.unique(texts.drop_null())
     return Verdict("nominal", _text_objection(levels, n_present, "an identifier or free text"))
 
 
-def _are_padded_codes(digits: pa.Array) -> bool:
-    distinct, counts = pc.value_counts(digits).flatten()
-    padded_share = np.average(matches(distinct, r"0\d+"), weights=counts)
-    is_one_width = len(pc.unique(pc.utf8_length(distinct))) == 1
+def _are_padded_codes(digits: pa.Array, present: Ints) -> bool:
+    padded_share = matches(digits, r"0\d+")[present].mean()
+    is_one_width = len(pc.unique(pc.utf8_length(digits).drop_null())) == 1
     return bool(padded_share > (0 if is_one_width else _PADDED_SHARE))
 
 

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+# More text than this needs offsets of 64 bits.
+_MOST_TEXT_BYTES = 2**30
+
 
 @dataclass
 class Source:
@@ -37,7 +40,7 @@ class Chunk(NamedTuple):
 
     def column(self, name: str) -> pa.Array:
         column = self.cells[name]
-        if pa.types.is_string(column.type):  # a column of a whole table may pass 2 GB
+        if pa.types.is_string(column.type) and column.get_total_buffer_size() > _MOST_TEXT_BYTES:
             column = column.cast(pa.large_string())
         return column.combine_chunks()
 
