@@ -7,6 +7,7 @@ under the next cluster, so the votes of rivals are pooled, and their bells share
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from .._base.arrays import Floats, Ints
 from .._base.compiled import plain
@@ -24,10 +25,14 @@ _VOTERS_PER_CLUSTER = 200
 _NEAREST_VOTERS = 16
 # The kernel falls to exp(-this) at the farthest of the nearest voters.
 _VOTE_DECAY = 3.0
+# Long odds rest on the bells' tails, where they fit worst. Log odds grow slowly beyond this.
+_TRUSTED_ODDS = 6.0
 # No cluster is ruled out.
 _LEAST_CHANCE = 1e-12
 # Where a label is not the likeliest cluster, its lead grows this slowly with the odds against it.
 _TURNED_LEAD = 0.1
+# A rough count of arithmetic steps.
+_COST_OF_VOTE = 2000
 
 
 class Predictor:
@@ -72,11 +77,8 @@ class Predictor:
             result[start:stop] = _put_on_top(sums, label[home])
             result[start:stop][placed.is_blank] = shares
 
-        cost = (
-            search_cost(landscape, values)
-            + 2000
-            + 20 * (len(bells.mean) + landscape.space.n_axes**2)
-        )
+        cost_of_bells = 20 * (len(bells.mean) + landscape.space.n_axes**2)
+        cost = search_cost(landscape, values) + _COST_OF_VOTE + cost_of_bells
         run_chunks(work, len(values), cost, n_jobs, "Computing probabilities")
         return result
 
@@ -101,7 +103,9 @@ class _Voters:
 
 
 def _share_among_rivals(votes: Floats, bells: Bells, places: Floats, own: Ints) -> None:
-    rivals, shares = bells.shares(places, own)
+    rivals, log_density = bells.contest(places, own)
+    log_odds = log_density - log_density.max(axis=1, keepdims=True)
+    shares = softmax(_TRUSTED_ODDS * np.arcsinh(log_odds / _TRUSTED_ODDS), axis=1)
     row, slot = np.nonzero(rivals >= 0)
     pooled = np.bincount(row, votes[row, rivals[row, slot]])
     votes[row, rivals[row, slot]] = pooled[row] * shares[row, slot]
