@@ -1,5 +1,7 @@
 """Density-based clustering that needs no tuning, for continuous and mixed data."""
 
+from ._base.version import __version__ as __version__
+
 # Names load on first use, so that importing the package (and `pdfclust --help`) costs nothing.
 lazy from . import datasets as datasets
 lazy from . import diagnostics as diagnostics
@@ -21,8 +23,6 @@ lazy from .mixed.density import JitteredDensity
 lazy from .mixed.local_linear import LocalLinearRegressor
 lazy from .mixed.noise import jitter
 lazy from .mixed.regressor import DensityRegressor
-
-__version__ = "0.1.0"
 
 __all__ = [
     "KDE",

@@ -70,7 +70,8 @@ def find_angles(geographic: Any, periodic: Any, columns: tuple[Column, ...]) -> 
     for position, period in zip(cycles, periods, strict=True):
         check_number(f"The period of column {columns[position].name!r}", period, 1e-100, 1e100)
     for position in place + cycles:
-        name, kind = columns[position].name, columns[position].kind
+        name = columns[position].name
+        kind = columns[position].kind
         if (place + cycles).count(position) > 1:
             raise ValueError(f"Column {name!r} is named twice in geographic and periodic.")
         if kind in ("nominal", "boolean") or (kind == "ordered" and position in place):

@@ -93,7 +93,8 @@ def describe_columns(
         are_floats = [isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in table.dtypes]
     columns = []
     for position, label in enumerate(labels):
-        name, wanted = str(label), declared.get(position, "from_dtype")
+        name = str(label)
+        wanted = declared.get(position, "from_dtype")
         if wanted == "continuous" or (wanted == "from_dtype" and are_floats[position]):
             column = Column(name)
         else:

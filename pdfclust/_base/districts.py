@@ -13,7 +13,8 @@ from .arrays import Floats, Ints, Singles
 from .compiled import jit_inner, jit_vectorised, plain
 
 # Runs are padded to a multiple of this many points, and loops take this many axes at a time.
-_LANES, _AXES_AT_ONCE = 16, 4
+_LANES = 16
+_AXES_AT_ONCE = 4
 # In radii of the points. A row beyond this is moved in, or all points would seem equally far.
 _FARTHEST = 1e2
 # Where padding lies: beyond any row, with a square that is still finite.
@@ -67,7 +68,8 @@ class Districts:
         # Rows of one district go together, so that its points stay in the cache.
         order = np.argsort(visits[:, 0].astype(np.int16), kind="stable")
         skipped = np.empty(0, np.int64) if skipped is None else skipped
-        found, squares = np.empty(len(rows), np.int64), np.empty(len(rows))
+        found = np.empty(len(rows), np.int64)
+        squares = np.empty(len(rows))
         _visit(self.members, offsets, order, visits, floors, skipped, found)
         _measure(self.points, plain(rows), found, squares)
         return found, squares
@@ -76,10 +78,8 @@ class Districts:
         return plain((rows - self.middle) / self.radius)
 
     def _route(self, offsets: Floats, n_visits: int) -> tuple[Ints, Floats]:
-        visits, floors = (
-            np.empty((len(offsets), n_visits), np.int64),
-            np.empty((len(offsets), n_visits)),
-        )
+        visits = np.empty((len(offsets), n_visits), np.int64)
+        floors = np.empty((len(offsets), n_visits))
         _route(self.centres, offsets, visits, floors)
         return visits, floors
 
@@ -90,7 +90,8 @@ def find_centres(points: Floats, n_districts: int, n_rounds: int) -> Floats:
     for _ in range(n_rounds if n_districts > 1 else 0):
         district = Districts(points, centres, 0).district
         sizes = np.bincount(district)
-        order, held = np.argsort(district.astype(np.int16), kind="stable"), sizes[sizes > 0]
+        order = np.argsort(district.astype(np.int16), kind="stable")
+        held = sizes[sizes > 0]
         centres = np.add.reduceat(points[order], np.cumsum(held) - held) / held[:, None]
     return centres
 
@@ -99,8 +100,10 @@ def find_centres(points: Floats, n_districts: int, n_rounds: int) -> Floats:
 def _route(centres: _Runs, offsets: Floats, visits: Ints, floors: Floats) -> None:
     """Write each row's nearest districts, and a floor under the squares to each one's points."""
     _, _, packed, point, mask = centres
-    query, scanned = np.zeros(len(packed), np.float32), np.empty(len(point), np.float32)
-    first, stop = np.uint64(0), np.uint64(len(point))
+    query = np.zeros(len(packed), np.float32)
+    scanned = np.empty(len(point), np.float32)
+    first = np.uint64(0)
+    stop = np.uint64(len(point))
     for row in range(len(offsets)):
         farthest = _FARTHEST
         for axis in range(offsets.shape[1]):
@@ -131,7 +134,8 @@ def _visit(
     found: Ints,
 ) -> None:
     origin, start, packed, point, mask = members
-    query, scanned = np.zeros(len(packed), np.float32), np.empty(len(point), np.float32)
+    query = np.zeros(len(packed), np.float32)
+    scanned = np.empty(len(point), np.float32)
     for row in order:
         best = np.inf
         found[row] = 0
@@ -139,7 +143,8 @@ def _visit(
             if floors[row, visit] > best:
                 break
             district = visits[row, visit]
-            first, stop = np.uint64(start[district]), np.uint64(start[district + 1])
+            first = np.uint64(start[district])
+            stop = np.uint64(start[district + 1])
             for axis in range(offsets.shape[1]):
                 query[axis] = offsets[row, axis] - origin[district, axis]
             _scan(packed, query, first, stop, scanned)
@@ -149,7 +154,8 @@ def _visit(
                     break
                 scanned[slot] = np.inf
             if scanned[slot] < best:
-                best, found[row] = scanned[slot], point[slot]
+                best = scanned[slot]
+                found[row] = point[slot]
 
 
 @jit_inner
@@ -158,10 +164,15 @@ def _scan(
 ) -> None:
     # Unsigned positions spare the check for negative ones, which would prevent SIMD.
     for axis in range(0, len(query), _AXES_AT_ONCE):
-        x0, x1, x2, x3 = query[axis], query[axis + 1], query[axis + 2], query[axis + 3]
+        x0 = query[axis]
+        x1 = query[axis + 1]
+        x2 = query[axis + 2]
+        x3 = query[axis + 3]
         for slot in range(first, stop):
-            d0, d1 = packed[axis, slot] - x0, packed[axis + 1, slot] - x1
-            d2, d3 = packed[axis + 2, slot] - x2, packed[axis + 3, slot] - x3
+            d0 = packed[axis, slot] - x0
+            d1 = packed[axis + 1, slot] - x1
+            d2 = packed[axis + 2, slot] - x2
+            d3 = packed[axis + 3, slot] - x3
             so_far = scanned[slot] if axis else np.float32(0)
             scanned[slot] = so_far + d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3
 
@@ -170,7 +181,8 @@ def _scan(
 def _least(squares: Singles, first: np.uint64, stop: np.uint64, mask: np.int32) -> np.int32:
     """The least square's bits, the last of which give way to its place in the run."""
     # Squares sort as their bits do, and only an integer minimum is vectorised.
-    least, kept = np.int32(2**31 - 1), np.int32(~mask)
+    least = np.int32(2**31 - 1)
+    kept = np.int32(~mask)
     for place in range(stop - first):
         bits = np.float32(squares[first + place]).view(np.int32)
         key = np.int32(bits & kept | np.int32(place))

@@ -27,8 +27,10 @@ def build_tree(points: Floats, leaf_size: int | None = None) -> KDTree:
     leaf_size = leaf_size or min(12 * n_columns, 256)
     n_nodes = 2 ** (int(np.ceil(np.log2(max(n_points / leaf_size, 1)))) + 1) - 1
     order = np.arange(n_points)
-    start, stop = np.zeros(n_nodes, np.int64), np.full(n_nodes, n_points)
-    lower, upper = np.full((n_nodes, n_columns), np.inf), np.full((n_nodes, n_columns), -np.inf)
+    start = np.zeros(n_nodes, np.int64)
+    stop = np.full(n_nodes, n_points)
+    lower = np.full((n_nodes, n_columns), np.inf)
+    upper = np.full((n_nodes, n_columns), -np.inf)
     _split_nodes(plain(points), order, start, stop, lower, upper)
     return KDTree(plain(points[order].T), order, start, stop, lower, upper)
 
@@ -49,10 +51,12 @@ def _split_nodes(
             if upper[node, j] - lower[node, j] > upper[node, axis] - lower[node, axis]:
                 axis = j
         middle = (start[node] + stop[node]) // 2
-        low, high = start[node], stop[node] - 1
+        low = start[node]
+        high = stop[node] - 1
         while low < high:  # quickselect
             pivot = points[order[middle], axis]
-            left, right = low, high
+            left = low
+            right = high
             while left <= right:
                 while points[order[left], axis] < pivot:
                     left += 1
@@ -66,8 +70,10 @@ def _split_nodes(
                 low = left
             if middle < left:
                 high = right
-        start[2 * node + 1], stop[2 * node + 1] = start[node], middle
-        start[2 * node + 2], stop[2 * node + 2] = middle, stop[node]
+        start[2 * node + 1] = start[node]
+        stop[2 * node + 1] = middle
+        start[2 * node + 2] = middle
+        stop[2 * node + 2] = stop[node]
 
 
 def nearest(
@@ -75,53 +81,65 @@ def nearest(
 ) -> tuple[Ints, Floats]:
     """Return the `k` nearest points of each query and their squared distances, nearest first."""
     queries = plain(queries)
-    found, squares = np.empty((len(queries), k), np.int64), np.empty((len(queries), k))
-    run_chunks(
-        lambda a, b: _search(tree, queries[a:b], found[a:b], squares[a:b]),
-        len(queries),
-        200 * (k + queries.shape[1] ** 2),
-        n_jobs,
-        "Finding neighbours",
-    )
+    found = np.empty((len(queries), k), np.int64)
+    squares = np.empty((len(queries), k))
+
+    def work(start: int, stop: int) -> None:
+        _search(tree, queries[start:stop], found[start:stop], squares[start:stop])
+
+    cost = 200 * (k + queries.shape[1] ** 2)
+    run_chunks(work, len(queries), cost, n_jobs, "Finding neighbours")
     return found, squares
 
 
 @jit_vectorised
 def _search(tree: KDTree, queries: Floats, found: Ints, squares: Floats) -> None:
+    """Depth first, the nearer child first. It is one function, as each helper adds compile time."""
     coordinates, order, start, stop, lower, upper = tree
-    k, one = found.shape[1], np.uint64(1)
+    k = found.shape[1]
+    one = np.uint64(1)
     first_leaf = len(start) // 2
     scanned = np.empty(len(order) // (first_leaf + 1) + 1)
-    pending, pending_gap = np.empty(64, np.int64), np.empty(64)
+    pending = np.empty(64, np.int64)
+    pending_gap = np.empty(64)
     for row in range(len(queries)):
-        held, bound = 0, np.inf
-        pending[0], pending_gap[0], depth = 0, 0.0, 1
+        held = 0
+        bound = np.inf
+        pending[0] = 0
+        pending_gap[0] = 0.0
+        depth = 1
         while depth:
             depth -= 1
             node = pending[depth]
             if pending_gap[depth] > bound:
                 continue
             if node < first_leaf:
-                left, left_gap, right_gap = 2 * node + 1, 0.0, 0.0
+                left = 2 * node + 1
+                left_gap = 0.0
+                right_gap = 0.0
                 for j in range(queries.shape[1]):
                     x = queries[row, j]
                     left_gap += max(lower[left, j] - x, x - upper[left, j], 0.0) ** 2
                     right_gap += max(lower[left + 1, j] - x, x - upper[left + 1, j], 0.0) ** 2
                 right_first = right_gap < left_gap
-                pending[depth], pending[depth + 1] = left + 1 - right_first, left + right_first
+                pending[depth] = left + 1 - right_first
+                pending[depth + 1] = left + right_first
                 pending_gap[depth] = max(left_gap, right_gap)
                 pending_gap[depth + 1] = min(left_gap, right_gap)
                 depth += 2
                 continue
             # Unsigned positions spare the check for negative ones, which would prevent SIMD.
-            first, size = np.uint64(start[node]), np.uint64(stop[node] - start[node])
+            first = np.uint64(start[node])
+            size = np.uint64(stop[node] - start[node])
             for i in range(size):
                 scanned[i] = 0.0
             # Four columns at a time, so that the sums are loaded and stored less often.
             n_grouped = queries.shape[1] // 4 * 4
             for j in range(0, n_grouped, 4):
-                x0, x1 = queries[row, j], queries[row, j + 1]
-                x2, x3 = queries[row, j + 2], queries[row, j + 3]
+                x0 = queries[row, j]
+                x1 = queries[row, j + 1]
+                x2 = queries[row, j + 2]
+                x3 = queries[row, j + 3]
                 for i in range(size):
                     scanned[i] += (
                         (coordinates[j, first + i] - x0) ** 2
@@ -133,6 +151,7 @@ def _search(tree: KDTree, queries: Floats, found: Ints, squares: Floats) -> None
                 x = queries[row, j]
                 for i in range(size):
                     scanned[i] += (coordinates[j, first + i] - x) ** 2
+            # Most leaves hold nothing closer, which a vectorised count shows soonest.
             n_closer = 0
             for i in range(size):
                 n_closer += scanned[i] <= bound
@@ -141,11 +160,13 @@ def _search(tree: KDTree, queries: Floats, found: Ints, squares: Floats) -> None
             for i in range(size):
                 square = scanned[i]
                 if square < bound or held < k:
-                    slot, held = np.uint64(min(held, k - 1)), min(held + 1, k)
+                    slot = np.uint64(min(held, k - 1))
+                    held = min(held + 1, k)
                     while slot and squares[row, slot - one] > square:
                         squares[row, slot] = squares[row, slot - one]
                         found[row, slot] = found[row, slot - one]
                         slot -= one
-                    squares[row, slot], found[row, slot] = square, order[first + i]
+                    squares[row, slot] = square
+                    found[row, slot] = order[first + i]
                     if held == k:
                         bound = squares[row, k - 1]

@@ -46,10 +46,12 @@ def deviation(values: Floats, weights: Floats) -> Floats:
 def quantiles(column: Floats, weights: Floats, fractions: ArrayLike) -> Floats:
     """The smallest values at or below which the given fractions of the weight lie."""
     if weights.min() == weights.max():
-        ordered, reached = np.sort(column), np.arange(1.0, len(column) + 1)
+        ordered = np.sort(column)
+        reached = np.arange(1.0, len(column) + 1)
     else:
         order = np.argsort(column)
-        ordered, reached = column[order], np.cumsum(weights[order])
+        ordered = column[order]
+        reached = np.cumsum(weights[order])
     return ordered[np.searchsorted(reached, np.asarray(fractions) * reached[-1] * _JUST_UNDER)]
 
 
@@ -97,7 +99,8 @@ def robust_spread(values: Floats, weights: Floats) -> Floats:
 def interpolated_quantiles(column: Floats, counts: Floats, fractions: ArrayLike) -> Floats:
     """NumPy's default quantiles of the column with each value repeated `counts` times."""
     order = np.argsort(column)
-    ordered, reached = column[order], np.cumsum(counts[order])
+    ordered = column[order]
+    reached = np.cumsum(counts[order])
     position = np.asarray(fractions) * max(reached[-1] - 1, 0)
     whole = np.floor(position + 1e-9)
     low, high = (

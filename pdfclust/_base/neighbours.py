@@ -21,7 +21,8 @@ _CANDIDATES = 2400
 # Rows of one product, which then stays in the cache.
 _PRODUCT_ROWS = 128
 # Points in a district, and the rounds of k-means that keep small clusters whole.
-_DISTRICT_SIZE, _ROUNDS = 60, 5
+_DISTRICT_SIZE = 60
+_ROUNDS = 5
 # The least of each lane bounds the search.
 _LANES = 64
 
@@ -29,11 +30,13 @@ _LANES = 64
 def find_nearest_others(points: Floats, k: int) -> tuple[Ints, Floats]:
     """Each point's `k` nearest others and their squared distances, nearest first. One thread."""
     points = plain(points)
-    others, squares = np.empty((len(points), k), np.int64), np.empty((len(points), k))
+    others = np.empty((len(points), k), np.int64)
+    squares = np.empty((len(points), k))
     if points.shape[1] < _MANY_AXES or len(points) < 4 * _LANES or 2 * k > _LANES:
         tree = build_tree(points)
         found, near = nearest(tree, tree.coordinates.T, k + 1, n_jobs=1)  # in cache-friendly order
-        others[tree.order], squares[tree.order] = found[:, 1:], near[:, 1:]
+        others[tree.order] = found[:, 1:]
+        squares[tree.order] = near[:, 1:]
         return others, squares
     singles = _as_singles(points)
     for members, candidates in _meetings(points, singles):
@@ -63,15 +66,13 @@ def _meetings(points: Floats, singles: Singles) -> Iterator[tuple[Ints, Ints]]:
     sizes = sizes[sizes > 0]
     order = np.argsort(district, kind="stable")
     members = np.split(order, np.cumsum(sizes)[:-1])
-    centres = np.add.reduceat(singles[order], np.cumsum(sizes) - sizes) / sizes[:, None].astype(
-        "f4"
-    )
+    sums = np.add.reduceat(singles[order], np.cumsum(sizes) - sizes)
+    centres = sums / sizes[:, None].astype(np.float32)
     for number, own in enumerate(members):
         others = centres - centres[number]
+        leaning = (singles[own] - centres[number]) @ others.T
         # How much farther than its own centre each other one is, for the member that is nearest.
-        detour = (others**2).sum(axis=1) - 2 * ((singles[own] - centres[number]) @ others.T).max(
-            axis=0
-        )
+        detour = (others**2).sum(axis=1) - 2 * leaning.max(axis=0)
         detour[number] = -np.inf
         rising = np.argsort(detour, kind="stable")
         n_met = max(np.searchsorted(np.cumsum(sizes[rising]), _CANDIDATES) + 1, 3)
@@ -89,13 +90,17 @@ def _select(
     squares: Floats,
 ) -> None:
     """Shortlist by the products, which with the lengths rank as squares do; then measure."""
-    k, n_candidates = others.shape[1], len(candidates)
-    least, n_within = np.empty(_LANES, np.float32), np.empty(_LANES, np.int32)
-    shortlist, exact = np.empty(n_candidates, np.int64), np.empty(n_candidates)
+    k = others.shape[1]
+    n_candidates = len(candidates)
+    least = np.empty(_LANES, np.float32)
+    n_within = np.empty(_LANES, np.int32)
+    shortlist = np.empty(n_candidates, np.int64)
+    exact = np.empty(n_candidates)
     for row in range(len(members)):
         member = members[row]
         for lane in range(_LANES):
-            least[lane], n_within[lane] = np.inf, 0
+            least[lane] = np.inf
+            n_within[lane] = 0
         # Unsigned positions spare the check for negative ones, which would prevent SIMD.
         for first in range(np.uint64(0), np.uint64(n_candidates), np.uint64(_LANES)):
             for lane in range(np.uint64(min(_LANES, n_candidates - int(first)))):
@@ -133,6 +138,8 @@ def _keep_nearest(listed: Ints, exact: Floats, others: Ints, squares: Floats) ->
             slot = min(n_held, len(others) - 1)
             n_held = slot + 1
             while slot and squares[slot - 1] > exact[place]:
-                squares[slot], others[slot] = squares[slot - 1], others[slot - 1]
+                squares[slot] = squares[slot - 1]
+                others[slot] = others[slot - 1]
                 slot -= 1
-            squares[slot], others[slot] = exact[place], listed[place]
+            squares[slot] = exact[place]
+            others[slot] = listed[place]

@@ -22,12 +22,16 @@ def _multiply(rows: Floats, columns: Floats, product: Floats) -> None:
     last = len(columns) - 1
     for row in range(len(rows)):
         for a in range(0, len(columns), 4):
-            b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+            b = min(a + 1, last)
+            c = min(a + 2, last)
+            d = min(a + 3, last)
             for_a = for_b = for_c = for_d = 0.0
             for j in range(rows.shape[1]):
                 for_a += rows[row, j] * columns[a, j]
                 for_b += rows[row, j] * columns[b, j]
                 for_c += rows[row, j] * columns[c, j]
                 for_d += rows[row, j] * columns[d, j]
-            product[row, d], product[row, c] = for_d, for_c
-            product[row, b], product[row, a] = for_b, for_a
+            product[row, d] = for_d
+            product[row, c] = for_c
+            product[row, b] = for_b
+            product[row, a] = for_a

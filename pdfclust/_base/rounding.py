@@ -13,7 +13,8 @@ _CANCELLED_ERROR = 1e-10
 # A gap that is more than this share of the mean gap is real, so dense values never run together.
 _REAL_GAP = 1e-4
 # Near ties are common if this share of up to this many rows have one.
-_COMMON_SHARE, _PROBED_ROWS = 0.01, 2000
+_COMMON_SHARE = 0.01
+_PROBED_ROWS = 2000
 
 
 def without_common_noise(values: Floats) -> Floats:
@@ -46,7 +47,8 @@ def without_float_noise(values: Floats, positions: Ints | None = None) -> Floats
 
 def _are_noise(levels: Floats) -> Bools:
     """Whether each gap between these rising values is a rounding error."""
-    gaps, size = np.diff(levels), np.abs(levels[1:])
+    gaps = np.diff(levels)
+    size = np.abs(levels[1:])
     if not len(gaps) or levels[-1] - levels[0] <= _DOUBLE_ERROR * abs(levels[0]):
         return np.ones(len(gaps), bool)
     n_remote = -(-len(levels) // 100) if len(levels) >= 10 else 0  # such as a code for no value

@@ -111,6 +111,7 @@ def _sort_keys(key: NDArray[Any]) -> tuple[Ints, Bools]:
 def _differ(values: Floats, some: Ints, others: Ints) -> Bools:
     differs = np.zeros(len(some), bool)
     for column in values.T:
-        one, other = column[some], column[others]
+        one = column[some]
+        other = column[others]
         differs |= (one != other) & ~(np.isnan(one) & np.isnan(other))
     return differs

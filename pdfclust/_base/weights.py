@@ -49,7 +49,8 @@ def as_frequencies(weights: Floats) -> Floats:
 
     Counts never sum to less than that size, so they are not changed.
     """
-    total, size = weights.sum(), effective_size(weights)
+    total = weights.sum()
+    size = effective_size(weights)
     return weights / total * size if size > total * (1 + 1e-9) else weights
 
 

@@ -85,15 +85,16 @@ class Finder:
         is_on_point = distance <= ON_POINT * self.landscape.reach[point]
         has_gaps = np.zeros(len(point), bool)
         has_gaps[placed.gapped] = True
-        bells, home = self.landscape.bells, point.copy()
+        bells = self.landscape.bells
+        home = point.copy()
         if bells.have_rivals:
             free = np.flatnonzero(~is_on_point & ~has_gaps & (distance >= self.sure_reach[point]))
             own = bells.of_point[point[free]]
             likeliest = bells.likeliest(placed.points[free], own)
-            if len(moved := free[likeliest != own]):
-                home[moved] = self.by_bell.nearest(
-                    placed.points[moved], likeliest[likeliest != own]
-                )
+            is_moved = likeliest != own
+            if is_moved.any():
+                moved = free[is_moved]
+                home[moved] = self.by_bell.nearest(placed.points[moved], likeliest[is_moved])
         return Located(point, home, distance, is_on_point, has_gaps, placed.is_blank)
 
 
@@ -104,7 +105,8 @@ def number_clusters(
 
     `row_height` is the log density of the densest row that each point holds.
     """
-    height, modes = landscape.height, landscape.modes
+    height = landscape.height
+    modes = landscape.modes
     falling = falling_order(row_height)
     peak = np.full(len(seeds), len(height))
     np.minimum.at(peak, label[falling], np.arange(len(height)))
@@ -114,16 +116,18 @@ def number_clusters(
         is_sparse = depth > -landscape.depth_unit * np.log(_BACKGROUND_SHARE)
     strength = np.empty(len(height))
     strength[modes.seed] = modes.strength
-    return Partition(
+    bells = bells_of_cut(
+        landscape.bells, landscape.points, landscape.mass, label, landscape.is_diffuse
+    )
+    partition = Partition(
         label=label,
         core_label=core,
         is_sparse=is_sparse,
         peak=falling[peak],
         strength=strength[seeds],
-        bells=bells_of_cut(
-            landscape.bells, landscape.points, landscape.mass, label, landscape.is_diffuse
-        ),
-    ).reordered(np.argsort(peak))
+        bells=bells,
+    )
+    return partition.reordered(np.argsort(peak))
 
 
 def row_heights(landscape: Landscape, log_density: Floats, held: Floats) -> Floats:
@@ -159,9 +163,8 @@ def row_densities(
     if is_sample:
         return log_density
     if len(discrete := landscape.units.discrete):  # rows at one point may differ in idle levels
-        is_apart |= (values[:, discrete] != values[:, discrete][landscape.row[located.point]]).any(
-            1
-        )
+        levels = values[:, discrete]
+        is_apart |= (levels != levels[landscape.row[located.point]]).any(axis=1)
     if is_apart.any():
         log_density[is_apart] = landscape.log_density(values[is_apart], n_jobs)
     return log_density

@@ -14,7 +14,9 @@ from .bells import Bells
 from .default.constants import Guard
 
 # Draws for each bell, and fewer if the bells are many.
-_DRAWS, _DRAWS_IN_ALL, _FEWEST_DRAWS = 150, 450, 10
+_DRAWS = 150
+_DRAWS_IN_ALL = 450
+_FEWEST_DRAWS = 10
 _N_NEIGHBOURS = 4
 
 
@@ -96,7 +98,8 @@ def _draw(bells: Bells, bell: Ints) -> Floats:
     rng = np.random.default_rng(0)
     rounded = rng.normal(size=(len(bell), bells.mean.shape[1]))
     rounded /= np.sqrt(rng.chisquare(bells.freedom, (len(bell), 1)) / bells.freedom)
-    axis, (top, below, above) = bells.skew_axis[bell], bells.sides[bell].T
+    axis = bells.skew_axis[bell]
+    (top, below, above) = bells.sides[bell].T
     along = (rounded * axis).sum(axis=1)
     width = np.where(rng.random(len(bell)) * (below + above) < below, -below, above)
     rounded += axis * (top + width * np.abs(along) - along)[:, None]

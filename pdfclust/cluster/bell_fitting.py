@@ -20,13 +20,18 @@ from .bells import Bells
 # The bells are fitted on about this many points.
 _POINTS_PER_AXIS = 700
 # A cluster is compared with this many others, the nearest, up to this many deviations away.
-_MOST_RIVALS, _FARTHEST_RIVAL = 12, 9.0
+_MOST_RIVALS = 12
+_FARTHEST_RIVAL = 9.0
 # Symmetric steps come first, or a misplaced border would pass for a skewed bell.
-_SYMMETRIC_STEPS, _MOST_STEPS = 2, 12
+_SYMMETRIC_STEPS = 2
+_MOST_STEPS = 12
 # EM ends when a step adds less than this to the log-likelihood, per cluster.
 _SETTLED = 0.1
 _MOMENTUM = 0.7
 _FREEDOMS = np.array([2, 3, 4, 6, 9, 15, 30, 100, 1000.0])
+# The degrees of freedom that EM starts from, for symmetric bells and for skewed ones.
+_FIRST_FREEDOM = 4.0
+_FREEDOM_IF_SKEWED = 30.0
 # Points on which the degrees of freedom are chosen.
 _PROBED_POINTS = 1000
 # Smaller shares of a point are left out of EM.
@@ -34,7 +39,8 @@ _LEAST_SHARE = 1e-4
 # Two unequal sides must add this to the log-likelihood: a likelihood-ratio test at about 1%.
 _SKEW_GAIN = 3.0
 # The skew is sought towards this many rivals, and among the places within this many deviations.
-_SKEW_RIVALS, _SKEW_REACH = 3, 3.5
+_SKEW_RIVALS = 3
+_SKEW_REACH = 3.5
 _SKEW_PLACES = np.linspace(-_SKEW_REACH, _SKEW_REACH, 71)
 
 
@@ -72,18 +78,17 @@ def fit_bells(
 def _fit(points: Floats, count: Floats, cluster: Ints) -> Bells:
     own = _Entries(np.arange(len(points)), cluster, count, np.ones(len(points)))
     alone = np.arange(cluster.max() + 1)[:, None]
-    bells = _with_near_rivals(_fit_shapes(points, own, cluster, alone, _FREEDOMS[2]))
+    bells = _with_near_rivals(_fit_shapes(points, own, cluster, alone, _FIRST_FREEDOM))
     if not bells.have_rivals:
         return bells
     rivals, shares = bells.shares(points, cluster)
     point, slot = np.nonzero((shares > _LEAST_SHARE) | (rivals == cluster[:, None]))
-    entries = _Entries(
-        plain(point, np.int64), rivals[point, slot], count[point], np.ones(len(point))
-    )
+    point = plain(point, np.int64)
+    entries = _Entries(point, rivals[point, slot], count[point], np.ones(len(point)))
 
     fits = [_iterate(bells, points, count, entries, _SYMMETRIC_STEPS)]
     if points.shape[1] == 1:  # there, EM hardly leaves a symmetric start
-        skewed = _with_skew(bells._replace(freedom=_FREEDOMS[-3]), points, own)
+        skewed = _with_skew(bells._replace(freedom=_FREEDOM_IF_SKEWED), points, own)
         fits.append(_iterate(skewed, points, count, entries, 0))
     return max(fits, key=lambda fit: round(fit[1], 6))[0]
 
@@ -118,19 +123,17 @@ def bells_of_cut(
     automatic: Bells, points: Floats, mass: Floats, cluster: Ints, is_diffuse: Bools
 ) -> Bells:
     """Bells that each lie within one of these clusters: the `automatic` ones, if those do."""
-    pieces, piece = np.unique(
-        cluster * len(automatic.mean) + automatic.of_point, return_inverse=True
-    )
-    return (
-        automatic
-        if len(pieces) == len(automatic.mean)
-        else fit_bells(points, mass, piece, is_diffuse)
-    )
+    n_bells = len(automatic.mean)
+    pieces, piece = np.unique(cluster * n_bells + automatic.of_point, return_inverse=True)
+    if len(pieces) == n_bells:
+        return automatic
+    return fit_bells(points, mass, piece, is_diffuse)
 
 
 def _with_near_rivals(bells: Bells) -> Bells:
     """Each bell's rivals are the nearest others that come within reach of it."""
-    means, own = bells.mean, np.arange(len(bells.mean))[:, None]
+    means = bells.mean
+    own = np.arange(len(bells.mean))[:, None]
     found, _ = nearest(build_tree(means), means, min(_MOST_RIVALS + 1, len(means)), 1)
     rivals = np.c_[own, np.where(found == own, found[:, :1], found)[:, 1:]]
     # For equal round bells, this is half the distance between them, in deviations.
@@ -148,7 +151,8 @@ def _share_points(
     bells: Bells, points: Floats, count: Floats, entries: _Entries
 ) -> tuple[_Entries, float, float]:
     """The E step. Also return the best degrees of freedom, and the log-likelihood."""
-    point, bell = entries.point, entries.bell
+    point = entries.point
+    bell = entries.bell
     n_axes = points.shape[1]
     squares = bells.squares(points.take(point, axis=0), bell[:, None])[:, 0]
     log_density = bells.log_density(squares, bell)
@@ -169,7 +173,8 @@ def _share_points(
 def _best_tails(squares: Floats, count: Floats, n_axes: int) -> tuple[float, float]:
     """The degrees of freedom, each tried with the factor on the squares that suits it."""
     shares = count / count.sum()
-    freedom, scale = _FREEDOMS[:, None], np.ones((len(_FREEDOMS), 1))
+    freedom = _FREEDOMS[:, None]
+    scale = np.ones((len(_FREEDOMS), 1))
     for _ in range(2):
         damping = 1 / (freedom + squares / scale)
         scale = ((damping * squares) @ shares / (damping @ shares) / n_axes).clip(0.1, 10)[:, None]
@@ -187,10 +192,12 @@ def _fit_shapes(
     points: Floats, entries: _Entries, cluster: Ints, rivals: Ints, freedom: float
 ) -> Bells:
     """The M step, for symmetric bells."""
-    n_bells, n_axes = len(rivals), points.shape[1]
+    n_bells = len(rivals)
+    n_axes = points.shape[1]
     weight = entries.given * entries.damping
     total = np.bincount(entries.bell, weight)
-    mean, scatter = np.zeros((n_bells, n_axes)), np.zeros((n_bells, n_axes, n_axes))
+    mean = np.zeros((n_bells, n_axes))
+    scatter = np.zeros((n_bells, n_axes, n_axes))
     _add_moments(points, entries.point, entries.bell, weight / total[entries.bell], mean, scatter)
     size = np.bincount(entries.bell, entries.given)
     covariance = _shrunk(scatter, size, floor=1e-9 * mean.var(axis=0).mean() + 1e-200)
@@ -221,7 +228,8 @@ def _shrunk(scatter: Floats, size: Floats, floor: float) -> Floats:
 
 def _with_skew(bells: Bells, points: Floats, entries: _Entries) -> Bells:
     """Give each bell two unequal sides, along the direction towards its rivals that gains most."""
-    bell, n_bells = entries.bell, len(bells.mean)
+    bell = entries.bell
+    n_bells = len(bells.mean)
     weight = entries.given * entries.damping
     weight /= np.bincount(bell, weight)[bell]
     rivals = bells.rivals[:, 1 : _SKEW_RIVALS + 1]

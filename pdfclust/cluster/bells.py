@@ -79,14 +79,12 @@ class Bells(NamedTuple):
         """From each point, a distance within which no rival can be higher than its own bell."""
         rivals, log_density = self.contest(points, self.of_point)
         # The steepest that a bell's log density ever is.
-        steepest = np.linalg.matrix_norm(self.rounding, ord=2) / self.sides[:, 1:].min(axis=1).clip(
-            max=1
-        )
+        narrowest_side = self.sides[:, 1:].min(axis=1).clip(max=1)
+        steepest = np.linalg.matrix_norm(self.rounding, ord=2) / narrowest_side
         steepest *= (self.freedom + points.shape[1]) / (2 * math.sqrt(self.freedom))
         lead = log_density[:, :1] - log_density[:, 1:]
-        return (lead / (steepest[rivals[:, :1]] + steepest[rivals[:, 1:]])).min(
-            axis=1, initial=np.inf
-        )
+        closing_rate = steepest[rivals[:, :1]] + steepest[rivals[:, 1:]]
+        return (lead / closing_rate).min(axis=1, initial=np.inf)
 
     def keeping(self, is_kept: Bools) -> Bells:
         """With only these of the rivals, given in the shape of `rivals`."""

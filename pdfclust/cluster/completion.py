@@ -39,7 +39,8 @@ class Completion(NamedTuple):
     @classmethod
     def none(cls) -> Completion:
         """For a recipe that takes no missing values."""
-        table, index = np.empty((0, 0)), np.empty(0, np.int64)
+        table = np.empty((0, 0))
+        index = np.empty(0, np.int64)
         mixture = Mixture(np.empty(0), table, table, np.empty((0, 0, 0)), table)
         return cls(mixture, index, np.empty((0, 0), np.int64), index)
 

@@ -8,7 +8,8 @@ import pandas as pd
 from .._base.arrays import Floats, Ints
 from .._base.columns import Column
 
-_MOST_CLUSTERS, _MOST_COLUMNS = 30, 8
+_MOST_CLUSTERS = 30
+_MOST_COLUMNS = 8
 
 
 def summary_html(

@@ -144,6 +144,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     """
 
     columns_: tuple[Column, ...]
+    n_features_in_: int
+    feature_names_in_: np.ndarray
 
     def __init__(
         self,
@@ -237,10 +239,14 @@ class PDFCluster(ClusterMixin, BaseEstimator):
 
     def _fit_and_cut(self, X: Any, sample_weight: Any, scale: float | None) -> Self:
         self._fit_tree(X, sample_weight, scale)  # its arrays are freed before the labels are made
+        self._describe_tree()
+        return self.cut(self.n_clusters, min_cluster_size=self.min_cluster_size)
+
+    def _describe_tree(self) -> None:
+        """Set the public attributes that no cut changes."""
         self.interaction_order_ = self._landscape.order or None
         self.mode_strengths_ = self._landscape.modes.strength
         self.weights_ = self._landscape.cell_weight[self._point]
-        return self.cut(self.n_clusters, min_cluster_size=self.min_cluster_size)
 
     def _fit_tree(self, X: Any, sample_weight: Any, scale: float | None) -> None:
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
@@ -304,7 +310,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         partition = allocation.number_clusters(
             self._landscape, self._row_heights(), seeds, label, core
         )
-        self.n_clusters, self.min_cluster_size = n_clusters, min_cluster_size
+        self.n_clusters = n_clusters
+        self.min_cluster_size = min_cluster_size
         self._set_partition(partition)
         return self
 
@@ -314,7 +321,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
 
     def _set_partition(self, partition: allocation.Partition) -> None:
         self._partition = partition
-        self.n_clusters_, self.strengths_ = len(partition.peak), partition.strength
+        self.n_clusters_ = len(partition.peak)
+        self.strengths_ = partition.strength
         self.labels_ = self._labels(self._point, self._is_remote, self._is_blank)
         self.core_labels_ = partition.core_label[self._point]
         self.core_labels_[(self.labels_ < 0) | self._is_blank] = -1
@@ -448,7 +456,8 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         self, n_clusters: int | None, min_cluster_size: float | None
     ) -> tuple[Ints, Ints, Ints]:
         """Return the seeds of the clusters, and each point's cluster and core."""
-        landscape, held = self._landscape, self._labelled()
+        landscape = self._landscape
+        held = self._labelled()
 
         @lru_cache(maxsize=1)  # the last seeds tried are usually the ones chosen
         def grow(*seeds: int) -> tuple[Ints, Ints]:

@@ -66,7 +66,8 @@ def place_rows(model: PDFCluster, X: Any) -> Placed:
 def match_placed(earlier: Placed, later: Placed) -> pd.DataFrame:
     """`match_clusters`, for the same rows under each model."""
     shared = _count_pairs(earlier, later, earlier.is_familiar & later.is_familiar)
-    n_earlier, n_later = earlier.sizes(), later.sizes()
+    n_earlier = earlier.sizes()
+    n_later = later.sizes()
     has_source = 2 * shared.sum(axis=0) > n_later
     source = shared.argmax(axis=0)
     is_present = n_earlier >= _LEAST_PRESENCE * earlier.shares * n_earlier.sum()

@@ -19,6 +19,8 @@ _MOST_DIRECTIONS = 24
 _LEARNING_POINTS = 1500
 # A direction has at least this share of a column's variance.
 _LEAST_VARIANCE = 1e-6
+# A column's variance within the basins includes this share of its overall one.
+_SHARE_OF_OVERALL = 0.02
 
 
 class Misfit(NamedTuple):
@@ -57,7 +59,9 @@ def _fit_half(
     mean = (membership @ numbers + 1e-6 * overall) / (membership @ is_seen.astype(float) + 1e-6)
     residuals = (numbers - mean[basin]) * is_seen
     # A column that is constant within each basin, or in this half, still needs a unit.
-    variance = (residuals**2 + 0.02 * is_seen * (numbers - overall) ** 2).sum(axis=0) / n_seen
+    variance = (residuals**2 + _SHARE_OF_OVERALL * is_seen * (numbers - overall) ** 2).sum(
+        axis=0
+    ) / n_seen
     spread = np.sqrt(variance + 1 / len(numbers) ** 2)
 
     some = residuals[:: len(residuals) // _LEARNING_POINTS + 1] / spread
@@ -83,7 +87,10 @@ def _measure(
     n_directions, n_numbers = directions.shape[1:]
     residual = np.empty(n_numbers)
     for row in range(len(numbers)):
-        own, n_seen, total, worst = model[row], 0, 0.0, 0.0
+        own = model[row]
+        n_seen = 0
+        total = 0.0
+        worst = 0.0
         for j in range(n_numbers):
             residual[j] = 0.0
             if not math.isnan(numbers[row, j]):
@@ -91,7 +98,8 @@ def _measure(
                 n_seen += 1
             total += residual[j] ** 2
             worst = max(worst, residual[j] ** 2)
-        weighed, rest = 0.0, total
+        weighed = 0.0
+        rest = total
         for direction in range(n_directions):
             along = 0.0
             for j in range(n_numbers):

@@ -89,7 +89,8 @@ def _factorise(
     residuals: Floats, membership: Any, size: Floats, overall: Floats
 ) -> tuple[Floats, Floats]:
     """Each component's noise and loadings: probabilistic PCA, in units of the pooled deviations."""
-    n_numbers, n_components = residuals.shape[1], len(size)
+    n_numbers = residuals.shape[1]
+    n_components = len(size)
     squares = membership @ residuals**2
     pooled = np.maximum(squares.sum(axis=0) / size.sum(), 1e-12 * np.where(overall > 0, overall, 1))
     residuals = residuals / np.sqrt(pooled)
@@ -104,7 +105,8 @@ def _factorise(
     scatter = np.array([own.T @ own for own in np.split(along, membership.indptr[1:-1])])
     scatter += n_prior * scatter.sum(axis=0) / size.sum()
     lengths, axes = np.linalg.eigh(scatter / (size + n_prior)[:, None, None])
-    lengths, axes = lengths[:, -n_factors:], axes[:, :, -n_factors:]
+    lengths = lengths[:, -n_factors:]
+    axes = axes[:, :, -n_factors:]
     rest = (variance.sum(axis=1) - lengths.sum(axis=1)) / (n_numbers - n_factors)
     loadings = directions @ (axes * np.sqrt((lengths - rest[:, None]).clip(0))[:, None])
     # A draw must not depend on the sign that rounding gives an axis.
@@ -141,9 +143,11 @@ def _condition(
     `sharpness` is 1 over the noise's deviation, and `loadings` are in those deviations.
     """
     n_factors, n_components = loadings.shape[1:]
-    precision, residual = np.empty(whole_precision.shape), np.empty(n_components)
+    precision = np.empty(whole_precision.shape)
+    residual = np.empty(n_components)
     for row in range(len(numbers)):
-        total, pull = log_joint[row], factors[row]
+        total = log_joint[row]
+        pull = factors[row]
         for a in range(n_factors):
             for b in range(a + 1):
                 for k in range(n_components):

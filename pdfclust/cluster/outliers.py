@@ -22,11 +22,14 @@ from .rarity import Rarity, fit_rarity
 # A sign's distribution is kept at these surprises.
 _SURPRISES = np.r_[np.linspace(0, 3, 61)[:-1], np.linspace(3, 12, 37)]
 _SHARES = np.maximum(-np.expm1(-_SURPRISES), 1e-300)
-N_SIGNS, N_KNOTS = 5, len(_SURPRISES)
+N_SIGNS = 5
+N_KNOTS = len(_SURPRISES)
 _GRID_STEPS = 4096
 _COST_PER_ROW = 300
 # Quantiles are taken from this many rows or more.
 _CALIBRATION_ROWS = 20_000
+# They must stand for the weight of all to within this share.
+_UNFAIR_SHARE = 0.05
 
 
 class Outliers(NamedTuple):
@@ -55,12 +58,12 @@ def fit_outliers(
     rarity = fit_rarity(landscape.space, values, weights, columns)
     signs = _signs(misfit, rarity, landscape, values, located, weights, n_jobs)
     some = _calibration_rows(signs, weights)
-    knots = np.array(
-        [quantiles(plain(sign), weights[some], _SHARES) for sign in signs[:, some]], np.float64
-    )
-    knots = np.r_[
-        knots, [quantiles(plain(_combine(signs[:, some], knots)), weights[some], _SHARES)]
-    ]
+
+    def knots_of(sign: Singles) -> Floats:
+        return quantiles(plain(sign), weights[some], _SHARES)
+
+    knots = np.array([knots_of(sign) for sign in signs[:, some]])
+    knots = np.vstack([knots, knots_of(_combine(signs[:, some], knots))])
     return Outliers(misfit, rarity, knots), _scores(signs, knots, n_jobs)
 
 
@@ -72,7 +75,7 @@ def _calibration_rows(signs: Singles, weights: Floats) -> Ints | slice:
     digits = signs[1] * 1e3
     some = np.flatnonzero(digits - np.floor(digits) < 1 / step)
     # Rows that repeat, or a few heavy ones, would be picked together or not at all.
-    is_fair = abs(weights[some].sum() * step / weights.sum() - 1) < 0.05
+    is_fair = abs(weights[some].sum() * step / weights.sum() - 1) < _UNFAIR_SHARE
     return some if is_fair else slice(None)
 
 
@@ -91,10 +94,12 @@ def _signs(
 
     def work(start: int, stop: int) -> None:
         rows = slice(start, stop)
-        block, point = values[rows], located.point[rows].copy()
+        block = values[rows]
+        point = located.point[rows].copy()
         own_weight = np.zeros(len(point)) if weights is None else weights[rows]
         fitted = np.flatnonzero(located.is_on_point[rows] & (own_weight > 0))
-        half, distance = np.zeros(len(point), np.int64), located.distance[rows].copy()
+        half = np.zeros(len(point), np.int64)
+        distance = located.distance[rows].copy()
         half[fitted] = 1 - point[fitted] % 2
         distance[fitted] = surroundings.gap[point[fitted]]
         point[fitted] = surroundings.closest[point[fitted]]
@@ -135,7 +140,8 @@ def _surprise(sign: Singles, knots: Floats) -> Singles:
     # Beyond all the rows it goes on rising, as it did over their upper tenth.
     tenth = np.searchsorted(_SHARES, 0.9)
     scale = (distinct[-1] - knots[tenth]) / max(_SURPRISES[first[-1]] - _SURPRISES[tenth], 1)
-    low, high = float(distinct[0]), float(distinct[-1])
+    low = float(distinct[0])
+    high = float(distinct[-1])
     beyond = np.maximum(sign - high, 0) / float(max(scale, 1e-2))
     # Looking up an even grid is several times faster than a search among the knots.
     table = np.interp(np.linspace(low, high, _GRID_STEPS + 1), distinct, _SURPRISES[first])

@@ -58,10 +58,13 @@ class Predictor:
 
         A row with gaps gets the posterior of the basins' mixture, and a blank one the `shares`.
         """
-        landscape, label, bells = self.landscape, self.partition.label, self.partition.bells
+        landscape = self.landscape
+        label = self.partition.label
+        bells = self.partition.bells
         if len(shares) == 1:
             return np.ones((len(values), 1))
-        finder, voters = self.finder, self._voters
+        finder = self.finder
+        voters = self._voters
         cluster_of_bell = np.empty(len(bells.mean), np.int64)
         cluster_of_bell[bells.of_point] = label
         result = np.empty((len(values), len(shares)))
@@ -94,7 +97,8 @@ class _Voters:
 
     def votes(self, places: Floats) -> Floats:
         """Each group's part of a kernel sum around each place."""
-        n_places, n_groups = len(places), self.group[-1] + 1
+        n_places = len(places)
+        n_groups = self.group[-1] + 1
         found, squares = nearest(self.tree, places, min(_NEAREST_VOTERS, len(self.group)), 1)
         terms = self.mass[found] * np.exp(-_VOTE_DECAY * squares / squares[:, -1:].clip(1e-300))
         cells = np.arange(n_places)[:, None] * n_groups + self.group[found]
@@ -115,7 +119,8 @@ def _put_on_top(sums: Floats, labels: Ints) -> Floats:
     """Normalise, and where the label is not the largest share, let it win narrowly."""
     sums = np.maximum(sums, _LEAST_CHANCE * sums.sum(axis=1, keepdims=True))
     rows = np.flatnonzero(sums.argmax(axis=1) != labels)
-    own, best = sums[rows, labels[rows]], sums[rows].max(axis=1)
+    own = sums[rows, labels[rows]]
+    best = sums[rows].max(axis=1)
     tie = (own + best) / 2
     sums[rows] = np.minimum(sums[rows], tie[:, None])
     sums[rows, labels[rows]] = tie * (1 + 1e-9 + _TURNED_LEAD * np.log1p(np.log(best / own)))

@@ -16,7 +16,9 @@ from .._base.products import multiply
 from .._base.progress import progress
 from .._base.rows import row_blocks
 
-_N_COMPONENTS, _N_SPARE, _N_ROUNDS = 40, 10, 5
+_N_COMPONENTS = 40
+_N_SPARE = 10
+_N_ROUNDS = 5
 # Only the heaviest columns are used, which bounds the model's size whatever the vocabulary.
 _MOST_COLUMNS = 30_000
 # The components are learnt from this many distinct rows.
@@ -74,7 +76,8 @@ def fit_projection(values: Any, weights: Floats, is_cosine: bool) -> Projection:
     shares = weights / weights.sum()
     mean, variance = _moments(values, shares, is_cosine)
     source = _heaviest(variance)
-    mean, variance = mean[source], variance[source]
+    mean = mean[source]
+    variance = variance[source]
     rng = np.random.default_rng(0)
     frequency = rng.normal(0, _FREQUENCY, _N_COMPONENTS + _N_SPARE)
     probe = np.sqrt(variance) / max(variance.sum(), 1e-300)

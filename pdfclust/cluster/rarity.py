@@ -54,7 +54,8 @@ def fit_rarity(
     sizes = np.array([1 + columns[j].n_levels for j in coded] + [2] * len(constant), np.int64)
     unit = float(weights.sum() / as_frequencies(weights).sum()) if len(sizes) else 1.0
 
-    counts, usual = [np.empty(0)], []
+    counts = [np.empty(0)]
+    usual = []
     for j, size in zip([*coded, *constant], sizes, strict=True):
         codes, own = observed(values[:, j], weights)
         level = np.ones(len(codes), np.int64) if j in constant else codes.astype(np.int64) + 1

@@ -10,7 +10,8 @@ from .landscape import Landscape, Modes
 from .sweep import Forest, flood
 
 # The strengths between which the bar for a cluster could reasonably lie.
-_LOWEST_BAR, _HIGHEST_BAR = 0.7, 10.0
+_LOWEST_BAR = 0.7
+_HIGHEST_BAR = 10.0
 _MOST_SUGGESTIONS = 3
 # A suggestion must differ from the others by this much ARI, weighed by its support.
 _LEAST_GAIN = 0.02
@@ -75,12 +76,14 @@ def suggest_cuts(landscape: Landscape, held: Floats, automatic: int, smallest: f
 
 def parting_strengths(landscape: Landscape, modes: Ints) -> Floats:
     """For each two of these modes, given by rising rank, the strength of the split between them."""
-    seeds, strength = landscape.modes.seed[modes], landscape.modes.strength[modes]
+    seeds = landscape.modes.seed[modes]
+    strength = landscape.modes.strength[modes]
     parting = np.zeros((len(seeds), len(seeds)))
     before = np.zeros(len(seeds), np.int64)
     for newest in range(1, len(seeds)):
         after = flood(len(landscape.points), landscape.forest, seeds[: newest + 1])[0][seeds]
-        taken, left = after == newest, after == before[newest]
+        taken = after == newest
+        left = after == before[newest]
         parting[np.ix_(taken, left)] = parting[np.ix_(left, taken)] = strength[newest]
         before = after
     return parting
@@ -96,7 +99,8 @@ def _nested_cuts(landscape: Landscape, held: Floats, smallest: float) -> tuple[F
     forest = Forest(basin[first[crosses]], basin[second[crosses]], level[crosses])
     held = plain(np.bincount(basin, held))
     seeds: list[int] = []
-    strengths, together = [], []
+    strengths = []
+    together = []
     for seed, strength in enumerate(modes.strength.tolist()):
         if strength <= _LOWEST_BAR:
             break

@@ -64,9 +64,8 @@ class Space(NamedTuple):
         numbers = self.numbers(values)
         if not self.scores.shape[1]:
             return numbers if len(self.numeric) else np.zeros((len(values), 1))
-        return np.hstack(
-            [numbers, one_hot(self.level_rows(values), len(self.scores)) @ self.scores]
-        )
+        has_level = one_hot(self.level_rows(values), len(self.scores))
+        return np.hstack([numbers, has_level @ self.scores])
 
     def numbers(self, values: Floats) -> Floats:
         """Return the features that come from numbers."""
@@ -133,9 +132,9 @@ def _map_numbers(
             feature = (value - centre[j]) / scale[j]
             is_plain = (bend[j] == 0) & (usual[j, 0] <= feature) & (feature <= usual[j, 1])
             if not (is_plain & (abs(feature) < _FARTHEST)):
-                feature = _map_number(
-                    value, centre[j], scale[j], bend[j], usual[j, 0], usual[j, 1]
-                )[0]
+                low = usual[j, 0]
+                high = usual[j, 1]
+                feature, _ = _map_number(value, centre[j], scale[j], bend[j], low, high)
             features[row, j] = feature
 
 

@@ -23,9 +23,8 @@ class Summits(NamedTuple):
     @classmethod
     def of_rows(cls, point: Ints, rows: Any) -> Summits:
         entries = sparse.coo_array(rows)
-        return cls(
-            point, entries.row.astype(np.int64), entries.col.astype(np.int64), plain(entries.data)
-        )
+        summit, column = np.array(entries.coords, np.int64)
+        return cls(point, summit, column, plain(entries.data))
 
     def rows(self, points: Ints, n_columns: int) -> Floats:
         """The coded rows at some of the points."""
@@ -59,8 +58,7 @@ def find_summits(landscape: Landscape, row_height: Floats, values: Any) -> Summi
     rows = values[highest]
     if not sparse.issparse(rows) and np.isnan(rows).any():
         by_height = pd.DataFrame(values[falling])
-        rows = (
-            by_height.groupby(basin[falling]).first().fillna(by_height.bfill().iloc[0]).to_numpy()
-        )
+        highest_seen = by_height.groupby(basin[falling]).first()
+        rows = highest_seen.fillna(by_height.bfill().iloc[0]).to_numpy()
     order = np.argsort(highest)
     return Summits.of_rows(highest[order], rows[order])

@@ -30,6 +30,30 @@ class Merges(NamedTuple):
     birth: Floats  # (vertices,) for a seed, the level at which its mode appears
 
 
+class _Components(NamedTuple):
+    """The state of a sweep. Each field but `parent` holds for a component, at its root."""
+
+    parent: Ints
+    seed: Ints
+    peak: Ints
+    peak_above: Ints  # as `above`
+    last_level: Floats  # at which anything joined it
+    totals: Floats  # its mass, its count, and its count times its height
+    # Those without what joined at the current level, so that the order of edges that tie does not
+    # matter. They are 0 for a component that is not yet a mode.
+    above: Floats
+
+
+class _Record(NamedTuple):
+    """Room for the merges that a sweep finds; as `Merges`, with all the totals of each side."""
+
+    level: Floats
+    seed: Ints
+    peak: Ints
+    sides: Floats
+    birth: Floats
+
+
 def falling_order(height: Floats) -> Ints:
     """The points from the highest down; their own order breaks ties."""
     return np.argsort(-height.round(9), kind="stable")
@@ -37,7 +61,8 @@ def falling_order(height: Floats) -> Ints:
 
 def spanning_forest(n_vertices: int, first: Ints, second: Ints, level: Floats) -> Forest:
     """Keep the edges of a maximum spanning forest (Kruskal): they hold all the level sets."""
-    first, second = plain(first, np.int64), plain(second, np.int64)
+    first = plain(first, np.int64)
+    second = plain(second, np.int64)
     order = np.argsort(-level)
     kept = order[: _keep_joining(np.arange(n_vertices), first, second, order)]
     return Forest(first[kept], second[kept], level[kept])
@@ -54,7 +79,8 @@ def components(n_vertices: int, forest: Forest) -> Ints:
 
 def extend(n_vertices: int, forest: Forest, links: Forest) -> Forest:
     """Add edges to a forest."""
-    first, second = np.r_[forest.first, links.first], np.r_[forest.second, links.second]
+    first = np.r_[forest.first, links.first]
+    second = np.r_[forest.second, links.second]
     return spanning_forest(n_vertices, first, second, np.r_[forest.level, links.level])
 
 
@@ -79,14 +105,28 @@ def find_merges(
     """
     n = len(height)
     totals = np.column_stack([mass, count, count * height])
-    level, sides = np.empty(n), np.empty((n, 2, totals.shape[1]))
-    seed, peak, birth = np.empty((n, 2), np.int64), np.empty((n, 2), np.int64), np.full(n, -np.inf)
-    state = np.tile(np.arange(n), (4, 1)), np.array(entry), totals, np.zeros_like(totals)
-    found = _sweep(forest, plain(height), state, (level, seed, peak, sides, birth))
-    sides = sides[:found]
+    parent, seed, peak, peak_above = np.tile(np.arange(n), (4, 1))
+    state = _Components(
+        parent, seed, peak, peak_above, np.array(entry), totals, np.zeros_like(totals)
+    )
+    record = _Record(
+        level=np.empty(n),
+        seed=np.empty((n, 2), np.int64),
+        peak=np.empty((n, 2), np.int64),
+        sides=np.empty((n, 2, totals.shape[1])),
+        birth=np.full(n, -np.inf),
+    )
+    n_merges = _sweep(forest, plain(height), state, record)
+    sides = record.sides[:n_merges]
     sides[:, :, 2:] /= sides[:, :, 1:2]
-    level, seed, peak = level[:found].copy(), seed[:found].copy(), peak[:found].copy()
-    return Merges(level, seed, peak, sides[:, :, 0].copy(), birth), sides[:, :, 1:]
+    merges = Merges(
+        level=record.level[:n_merges].copy(),
+        seed=record.seed[:n_merges].copy(),
+        peak=record.peak[:n_merges].copy(),
+        mass=sides[:, :, 0].copy(),
+        birth=record.birth,
+    )
+    return merges, sides[:, :, 1:]
 
 
 def flood(n_vertices: int, forest: Forest, seeds: Ints) -> tuple[Ints, Ints]:
@@ -95,7 +135,8 @@ def flood(n_vertices: int, forest: Forest, seeds: Ints) -> tuple[Ints, Ints]:
     Return each vertex's cluster, and the same for the cores alone: a cluster as it stands just
     above the level at which it first touches another. Other vertices have -1.
     """
-    label, joined = np.full(n_vertices, -1), np.full(n_vertices, np.inf)
+    label = np.full(n_vertices, -1)
+    joined = np.full(n_vertices, np.inf)
     label[seeds] = np.arange(len(seeds))
     saddle = np.full(len(seeds), -np.inf)
     _flood(forest, np.arange(n_vertices), label, joined, saddle)
@@ -122,7 +163,8 @@ def _keep_joining(parent: Ints, first: Ints, second: Ints, order: Ints) -> int:
     """Move the edges that join two components to the front of `order`, and count them."""
     kept = 0
     for edge in order:
-        a, b = _root(parent, first[edge]), _root(parent, second[edge])
+        a = _root(parent, first[edge])
+        b = _root(parent, second[edge])
         if a != b:
             parent[a] = b
             order[kept] = edge
@@ -131,21 +173,14 @@ def _keep_joining(parent: Ints, first: Ints, second: Ints, order: Ints) -> int:
 
 
 @jit
-def _sweep(
-    forest: Forest,
-    height: Floats,
-    state: tuple[Ints, Floats, Floats, Floats],
-    output: tuple[Floats, Ints, Ints, Floats, Floats],
-) -> int:
-    # `above` holds a mode's totals without what joined at the current level, so that the order of
-    # edges that tie does not matter. It is 0 for a component that is not yet a mode.
-    vertices, last_level, totals, above = state
-    parent, seed, peak, peak_above = vertices[0], vertices[1], vertices[2], vertices[3]
-    merge_level, merge_seed, merge_peak, merge_sides, birth = output
+def _sweep(forest: Forest, height: Floats, state: _Components, record: _Record) -> int:
+    parent, seed, peak, peak_above, last_level, totals, above = state
+    merge_level, merge_seed, merge_peak, merge_sides, birth = record
     found = 0
     for edge in range(len(forest.level)):
         level = forest.level[edge]
-        a, b = _root(parent, forest.first[edge]), _root(parent, forest.second[edge])
+        a = _root(parent, forest.first[edge])
+        b = _root(parent, forest.second[edge])
         for side in (a, b):
             if last_level[side] > level and totals[side, 1] >= 2:
                 if above[side, 1] == 0:
@@ -159,7 +194,8 @@ def _sweep(
         if above[b, 1]:
             merge_level[found] = level
             for column, side in enumerate((b, a)):
-                merge_seed[found, column], merge_peak[found, column] = seed[side], peak_above[side]
+                merge_seed[found, column] = seed[side]
+                merge_peak[found, column] = peak_above[side]
                 for field in range(totals.shape[1]):
                     merge_sides[found, column, field] = above[side, field]
             found += 1
@@ -178,7 +214,9 @@ def _sweep(
 def _flood(forest: Forest, following: Ints, label: Ints, joined: Floats, saddle: Floats) -> None:
     # The members of an unlabelled component form a ring, by `following`.
     for edge in range(len(forest.level)):
-        level, a, b = forest.level[edge], forest.first[edge], forest.second[edge]
+        level = forest.level[edge]
+        a = forest.first[edge]
+        b = forest.second[edge]
         if label[a] < 0:
             a, b = b, a
         if label[a] < 0:
@@ -188,5 +226,6 @@ def _flood(forest: Forest, following: Ints, label: Ints, joined: Floats, saddle:
             saddle[label[b]] = max(saddle[label[b]], level)
         else:
             while label[b] < 0:
-                label[b], joined[b] = label[a], level
+                label[b] = label[a]
+                joined[b] = level
                 b = following[b]

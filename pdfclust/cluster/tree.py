@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 lazy import networkx as nx
 
 from .._base.arrays import Floats, Ints
@@ -14,7 +15,11 @@ from .sweep import Merges, join_at, spanning_forest
 
 
 def cluster_tree(
-    log_density: Any, edges: Any, *, n_levels: int | None = None, sample_weight: Any = None
+    log_density: ArrayLike,
+    edges: ArrayLike,
+    *,
+    n_levels: int | None = None,
+    sample_weight: Any = None,
 ) -> nx.DiGraph:
     """The tree of the level sets of any density on any graph.
 
@@ -47,16 +52,13 @@ def cluster_tree(
     >>> [(tree.nodes[leaf]["mode"], tree.nodes[leaf]["label"]) for leaf in tree[0]]
     [(4, 0), (1, 1)]
     """
-    height, pairs = np.array(log_density, dtype=np.float64), np.asarray(edges)
+    height = np.array(log_density, dtype=np.float64)
     if height.ndim != 1 or not len(height) or not np.isfinite(height).all():
         raise ValueError("log_density must be a non-empty 1-D array of finite numbers.")
     n_vertices = len(height)
-    pairs = pairs.astype(np.int64).reshape(0, 2) if pairs.size == 0 else pairs
-    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
-        raise ValueError("edges must be pairs of integers, of shape (n_edges, 2).")
-    if pairs.size and not 0 <= pairs.min() <= pairs.max() < n_vertices:
-        raise ValueError(f"edges must number the vertices from 0 to {n_vertices - 1}.")
-    mass, count = check_weights(sample_weight, n_vertices), np.ones(n_vertices)
+    pairs = _check_edges(edges, n_vertices)
+    mass = check_weights(sample_weight, n_vertices)
+    count = np.ones(n_vertices)
     entry = height
     if n_levels is not None:
         check_number("n_levels", n_levels, 2, integer=True)
@@ -69,63 +71,94 @@ def cluster_tree(
     return as_graph(merges, modes, height, mass, np.arange(n_vertices), label)
 
 
+def _check_edges(edges: ArrayLike, n_vertices: int) -> Ints:
+    pairs = np.asarray(edges)
+    pairs = pairs.astype(np.int64).reshape(0, 2) if pairs.size == 0 else pairs
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or pairs.dtype.kind not in "iu":
+        raise ValueError("edges must be pairs of integers, of shape (n_edges, 2).")
+    if pairs.size and not 0 <= pairs.min() <= pairs.max() < n_vertices:
+        raise ValueError(f"edges must number the vertices from 0 to {n_vertices - 1}.")
+    return pairs
+
+
+class _Branches:
+    """The nodes of the tree, made from the modes down to the root."""
+
+    def __init__(self, height: Floats, row: Ints) -> None:
+        self.height = height
+        self.row = row
+        self.nodes: list[dict[str, float]] = []
+        self.children: list[list[int]] = []
+
+    def add(self, level: float, strength: float, label: float, children: list[int]) -> int:
+        self.nodes.append({"level_high": level, "strength": strength, "label": label})
+        self.children.append(children)
+        return len(self.nodes) - 1
+
+    def end(self, node: int, level: float, mass: float, peak: int) -> None:
+        mode = int(self.row[peak])
+        self.nodes[node].update(
+            level_low=level, mass=mass, mode=mode, peak=float(self.height[peak])
+        )
+
+    def join(self, sides: list[int], level: float, masses: list[float], peaks: list[int]) -> int:
+        below = []
+        for node, mass, peak in zip(sides, masses, peaks, strict=True):
+            if self.children[node] and self.nodes[node]["level_high"] == level:
+                below += self.children[node]  # several meet at one level
+            else:
+                self.end(node, level, mass, peak)
+                below.append(node)
+        weaker, stronger = (self.nodes[node] for node in sides)
+        label = stronger["label"] if weaker["label"] == stronger["label"] else -1
+        return self.add(level, max(weaker["strength"], stronger["strength"]), label, below)
+
+    def graph(self, root: int) -> nx.DiGraph:
+        """Numbered breadth first, the higher peak before the lower."""
+        tree = nx.DiGraph()
+        tree.add_node(0, **self.nodes[root])
+        reached = [root]
+        for number, node in enumerate(reached):  # grows as it goes
+            for child in sorted(self.children[node], key=lambda child: -self.nodes[child]["peak"]):
+                tree.add_node(len(reached), **self.nodes[child])
+                tree.add_edge(number, len(reached))
+                reached.append(child)
+        return tree
+
+
 def as_graph(
     merges: Merges, modes: Modes, height: Floats, mass: Floats, row: Ints, label: Ints
 ) -> nx.DiGraph:
     """Build the tree that `cluster_tree` describes; `row` and `label` are given per vertex."""
-    nodes: list[dict[str, Any]] = []
-    children: list[list[int]] = []
-    current = {}  # the lowest node so far of each mode that has not ended
+    branches = _Branches(height, row)
+    lowest_node = {}  # so far, of each mode
     for seed, strength in zip(modes.seed.tolist(), modes.strength.tolist(), strict=True):
         birth = merges.birth[seed] if len(merges.level) else max(merges.birth.max(), height.min())
-        current[seed] = len(nodes)
-        nodes.append({"level_high": float(birth), "strength": strength, "label": int(label[seed])})
-        children.append([])
-
-    def close(node: int, level: float, held: float, peak: int) -> None:
-        nodes[node].update(
-            level_low=level, mass=held, mode=int(row[peak]), peak=float(height[peak])
-        )
+        lowest_node[seed] = branches.add(float(birth), strength, int(label[seed]), [])
 
     fields = merges.level, merges.seed, merges.mass, merges.peak
     for level, seeds, masses, peaks in zip(*(field.tolist() for field in fields), strict=True):
-        sides, below = [current[seed] for seed in seeds], []
-        for node, held, peak in zip(sides, masses, peaks, strict=True):
-            if children[node] and nodes[node]["level_high"] == level:  # several meet at one level
-                below += children[node]
-            else:
-                close(node, level, held, peak)
-                below.append(node)
-        weaker, stronger = (nodes[node] for node in sides)
-        current[seeds[1]] = len(nodes)
-        children.append(below)
-        nodes.append(
-            {
-                "level_high": level,
-                "strength": max(weaker["strength"], stronger["strength"]),
-                "label": stronger["label"] if weaker["label"] == stronger["label"] else -1,
-            }
-        )
-    root = len(nodes) - 1
-    lowest = min(float(height.min()), nodes[root]["level_high"])
-    close(root, lowest, float(mass.sum()), int(np.argmax(height)))
+        sides = [lowest_node[seed] for seed in seeds]
+        lowest_node[seeds[1]] = branches.join(sides, level, masses, peaks)
 
-    reached, edges = [root], []
-    for number, node in enumerate(reached):  # grows as it goes: breadth first
-        for child in sorted(children[node], key=lambda child: -nodes[child]["peak"]):
-            edges.append((number, len(reached)))
-            reached.append(child)
-    order = np.argsort(-height)
-    shares = np.r_[0, np.cumsum(mass[order])]
-    for end in ("low", "high"):
-        levels = np.array([nodes[node][f"level_{end}"] for node in reached])
-        fractions = shares[np.searchsorted(-height[order], -levels, side="right")] / shares[-1]
-        for node, fraction in zip(reached, fractions.tolist(), strict=True):
-            nodes[node][f"fraction_{end}"] = fraction
-    tree = nx.DiGraph()
-    tree.add_nodes_from((number, nodes[node]) for number, node in enumerate(reached))
-    tree.add_edges_from(edges)
+    root = len(branches.nodes) - 1
+    bottom = min(float(height.min()), branches.nodes[root]["level_high"])
+    branches.end(root, bottom, float(mass.sum()), int(np.argmax(height)))
+    tree = branches.graph(root)
+    _add_fractions(tree, height, mass)
     return tree
+
+
+def _add_fractions(tree: nx.DiGraph, height: Floats, mass: Floats) -> None:
+    """Give each node the shares of the mass at or above its two levels."""
+    falling = np.argsort(-height)
+    reached = np.r_[0, np.cumsum(mass[falling])]
+    nodes = list(tree.nodes.values())
+    for end in ("low", "high"):
+        levels = np.array([node[f"level_{end}"] for node in nodes])
+        n_above = np.searchsorted(-height[falling], -levels, side="right")
+        for node, fraction in zip(nodes, (reached[n_above] / reached[-1]).tolist(), strict=True):
+            node[f"fraction_{end}"] = fraction
 
 
 def mode_function(tree: nx.DiGraph) -> tuple[Floats, Ints]:

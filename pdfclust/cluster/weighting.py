@@ -21,7 +21,8 @@ def weigh_cells(
     values: Floats, mass: Floats, discrete: Bools, settings: CellSettings, *, quick: bool
 ) -> tuple[Floats, int]:
     """Return a weight per row and the order of the model, which is 0 where none is fitted."""
-    order, budget = settings.order, {}
+    order = settings.order
+    budget = {}
     if quick and order is not None and values.shape[1] > _AUTO_ORDER:
         discrete = discrete | [_has_few_values(column) for column in values.T]
     if order == "auto":

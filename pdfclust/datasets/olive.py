@@ -70,7 +70,8 @@ def olive_oil_components() -> Floats:
     (572, 5)
     """
     oils = load_olive_oil()
-    logs, oleic = np.log1p(oils.data), oils.feature_names.index("oleic")
+    logs = np.log1p(oils.data)
+    oleic = oils.feature_names.index("oleic")
     ratios = logs[:, [oleic]] - np.delete(logs, oleic, axis=1)
     ratios = (ratios - ratios.mean(axis=0)) / ratios.std(axis=0, ddof=1)
     axes = np.linalg.svd(ratios, full_matrices=False).Vh[:_N_COMPONENTS]

@@ -44,7 +44,8 @@ class SkewT:
         self.location, self.scale, self.slant = (
             np.array(part, dtype=np.float64) for part in (location, scale, slant)
         )
-        self.df, d = df, self.location.size
+        self.df = df
+        d = self.location.size
         shapes = self.location.shape, self.scale.shape, self.slant.shape
         if shapes != ((d,), (d, d), (d,)):
             raise ValueError(
@@ -62,11 +63,14 @@ class SkewT:
 
     def logpdf(self, X: ArrayLike) -> Floats:
         """Return the log density, of shape (n,), at the rows of `X`, of shape (n, d)."""
-        rows, d, df = np.asarray(X, dtype=np.float64), len(self.location), self.df
+        rows = np.asarray(X, dtype=np.float64)
+        d = len(self.location)
+        df = self.df
         if rows.ndim != 2 or rows.shape[1] != d:
             raise ValueError(f"X must have shape (n, {d}), not {rows.shape}.")
         white = np.linalg.solve(self._root, (rows - self.location).T).T
-        lean, squares = white @ self._tilt, (white**2).sum(axis=1)
+        lean = white @ self._tilt
+        squares = (white**2).sum(axis=1)
         if np.isinf(df):
             symmetric = -(squares + d * np.log(2 * np.pi)) / 2
             log_share = special.log_ndtr(lean)

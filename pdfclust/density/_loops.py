@@ -12,7 +12,8 @@ import numpy as np
 from .._base.arrays import Floats, Ints
 from .._base.compiled import jit_inner, jit_vectorised
 
-T7, EPANECHNIKOV = 1, 2
+T7 = 1
+EPANECHNIKOV = 2
 
 # Centres handled at a time: their coordinates and the scratch rows stay in the level-1 cache.
 BLOCK = 512
@@ -75,7 +76,9 @@ def _gaussian_depths(query: Floats, centres: Centres, start: int, stop: int, out
     last = len(query) - 1
     a = last // 3 * 3
     for j in range(0, a, 3):
-        x, y, z = query[j], query[j + 1], query[j + 2]
+        x = query[j]
+        y = query[j + 1]
+        z = query[j + 2]
         for i in range(size):
             square = out[i] if j else 0.0
             square += (coordinates[j, first + i] - x) ** 2
@@ -83,9 +86,13 @@ def _gaussian_depths(query: Floats, centres: Centres, start: int, stop: int, out
             out[i] = square + (coordinates[j + 2, first + i] - z) ** 2
 
     # Where fewer than three columns are left, the last stands in, and counts for nothing.
-    b, c = min(a + 1, last), min(a + 2, last)
-    has_b, has_c = float(b - a), float(c - b)
-    x, y, z = query[a], query[b], query[c]
+    b = min(a + 1, last)
+    c = min(a + 2, last)
+    has_b = float(b - a)
+    has_c = float(c - b)
+    x = query[a]
+    y = query[b]
+    z = query[c]
     for i in range(size):
         square = out[i] if a else 0.0
         square += (coordinates[a, first + i] - x) ** 2
@@ -101,11 +108,14 @@ def _polynomial_depths(
     """Both other kernels are (1 + slope z^2)^power. A term is rest * 2^-out."""
     slope, power = (1 / 7, -4.0) if kernel == T7 else (-1.0, 1.0)
     size = stop - start
-    depth, sharpness = centres.depth[start:stop], centres.sharpness[start:stop]
+    depth = centres.depth[start:stop]
+    sharpness = centres.sharpness[start:stop]
     for i in range(size):
-        out[i], rest[i] = depth[i], 1.0
+        out[i] = depth[i]
+        rest[i] = 1.0
     for j in range(len(query)):
-        x, column = query[j], centres.coordinates[j, start:stop]
+        x = query[j]
+        column = centres.coordinates[j, start:stop]
         for i in range(size):
             product = rest[i] * (1 + slope * sharpness[i] * (column[i] - x) * (column[i] - x))
             # Moving the binary exponent out at each step keeps any number of columns in range.
@@ -139,7 +149,9 @@ def _add_block(
     total: float,
 ) -> tuple[float, float]:
     """Add the terms start:stop to a running sum. `None` is the Gaussian, compiled on its own."""
-    depths, rest, size = scratch[0], scratch[1], stop - start
+    depths = scratch[0]
+    rest = scratch[1]
+    size = stop - start
     if kernel is None:
         _gaussian_depths(query, centres, start, stop, depths)
     else:
@@ -182,19 +194,26 @@ def sum_near(
     n_leaves = len(leaves.depth)
     # A leaf adds no more than one kernel of its whole weight at its box's nearest point would.
     gaps = Centres(np.empty(leaves.lower.shape), leaves.depth, leaves.sharpness)
-    origin, bounds, rest = np.zeros(queries.shape[1]), np.empty(n_leaves), np.empty(n_leaves)
+    origin = np.zeros(queries.shape[1])
+    bounds = np.empty(n_leaves)
+    rest = np.empty(n_leaves)
     for row in range(len(queries)):
         query = queries[row]
         for j in range(len(query)):
-            x, lower, upper, gap = query[j], leaves.lower[j], leaves.upper[j], gaps.coordinates[j]
+            x = query[j]
+            lower = leaves.lower[j]
+            upper = leaves.upper[j]
+            gap = gaps.coordinates[j]
             for leaf in range(n_leaves):
-                below, above = lower[leaf] - x, x - upper[leaf]
+                below = lower[leaf] - x
+                above = x - upper[leaf]
                 gap[leaf] = below if below > 0 else above if above > 0 else 0.0
         if kernel is None:
             _gaussian_depths(origin, gaps, 0, n_leaves, bounds)
         else:
             _polynomial_depths(kernel, origin, gaps, 0, n_leaves, bounds, rest)
-        depth, total = np.inf, 0.0
+        depth = np.inf
+        total = 0.0
         least = _least(bounds, n_leaves)
         while least < np.inf:
             left = 0.0
@@ -205,12 +224,15 @@ def sum_near(
                 break
             for leaf in range(n_leaves):
                 if bounds[leaf] - least <= _BAND:
-                    start, stop, bounds[leaf] = leaves.edges[leaf], leaves.edges[leaf + 1], np.inf
+                    start = leaves.edges[leaf]
+                    stop = leaves.edges[leaf + 1]
+                    bounds[leaf] = np.inf
                     depth, total = _add_block(
                         kernel, query, centres, start, stop, scratch, depth, total
                     )
             least = _least(bounds, n_leaves)
-        sums[row, 0], sums[row, 1] = depth, total
+        sums[row, 0] = depth
+        sums[row, 1] = total
 
 
 @jit_vectorised
@@ -226,11 +248,13 @@ def gaussian_shares(
             _gaussian_depths(queries[row], centres, start, stop, terms[start:stop])
         if len(own):
             terms[own[row]] = own_depth[row]
-        depth, total = _least(terms, n_centres), 0.0
+        depth = _least(terms, n_centres)
+        total = 0.0
         for i in range(n_centres):
             # Cutting to 0 keeps later products away from subnormal numbers, which are slow.
             terms[i] = _half_to_the(terms[i] - depth) if terms[i] - depth < _NEGLIGIBLE / 4 else 0.0
             total += terms[i]
         for i in range(n_centres):
             terms[i] *= 1 / total
-        sums[row, 0], sums[row, 1] = depth, total
+        sums[row, 0] = depth
+        sums[row, 1] = total

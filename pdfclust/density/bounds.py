@@ -28,9 +28,8 @@ def check_bounds(bounds: Any, columns: tuple[Column, ...], values: Floats) -> Fl
     if not isinstance(bounds, Mapping):
         raise ValueError(f'bounds must be a dict, as in {{"income": (0, None)}}, not {bounds!r}.')
     ends = np.tile([-np.inf, np.inf], (len(columns), 1))
-    for position, given in zip(
-        positions_of(bounds, columns, "bounds"), bounds.values(), strict=True
-    ):
+    positions = positions_of(bounds, columns, "bounds")
+    for position, given in zip(positions, bounds.values(), strict=True):
         name = columns[position].name
         try:
             low, high = given
@@ -92,7 +91,8 @@ class Mirrors:
     """Each column's images that lie within the kernels' reach, the identity first."""
 
     def __init__(self, ends: Floats, reach: Floats) -> None:
-        self.ends, self.reach = ends, reach
+        self.ends = ends
+        self.reach = reach
         self.by_column = [_mirrors(*own, *far) for own, far in zip(ends, reach, strict=True)]
         self.most_images = float(np.prod([float(len(own)) for own in self.by_column]))
 
@@ -120,7 +120,8 @@ class Mirrors:
         return DensityGrid(axes, folded)
 
     def _images(self, values: Floats) -> tuple[Ints, Floats]:
-        owner, images = np.arange(len(values)), values
+        owner = np.arange(len(values))
+        images = values
         for position, mirrors in enumerate(self.by_column):
             parts = [(owner, images)]
             for shift, sign in mirrors[1:]:

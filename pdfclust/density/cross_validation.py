@@ -19,7 +19,8 @@ SEARCH_RANGE = 50.0
 _PRIOR_DEVIATION = 1.0
 # A row is an outlier if its log likelihood is this many IQRs, plus a margin, below the lower
 # quartile: about 6 bandwidths from every other row.
-_OUTLIER_IQRS, _OUTLIER_MARGIN = 3.0, 15.0
+_OUTLIER_IQRS = 3.0
+_OUTLIER_MARGIN = 15.0
 # The margin grows by this much per row, so that true long tails do count. One row just inside it
 # then adds at most half to a squared bandwidth.
 _MARGIN_PER_ROW = 0.25
@@ -29,7 +30,8 @@ _LONGEST_STEP = 1.0
 # The range of the factor by which a step changes the curvature that the next one assumes.
 _DAMPING_RANGE = 0.4, 4.0
 # A value shapes the search if it is this many times heavier than the rest, and holds this share.
-_ATOM_FACTOR, _ATOM_SHARE = 3.0, 0.01
+_ATOM_FACTOR = 3.0
+_ATOM_SHARE = 0.01
 
 #: Maps log bandwidths to each held-out row's score, shape (rows,), and its gradient.
 Criterion = Callable[[Floats], tuple[Floats, Floats]]
@@ -72,8 +74,11 @@ def make_folds(
     chance_copies = _copies_by_chance(values[:, ~is_discrete], weights)
     copies = np.clip(weights - 1, 0, chance_copies)
     ordinary = max(heavy_weight(weights), 1 + chance_copies)
-    n_distinct, rows = len(values), spread_rows(len(values), budget.n_centres)
-    values, weights, copies = values[rows], weights[rows], copies[rows]
+    n_distinct = len(values)
+    rows = spread_rows(len(values), budget.n_centres)
+    values = values[rows]
+    weights = weights[rows]
+    copies = copies[rows]
     held_out = spread_rows(len(values), budget.n_held_out)
     kept = (copies / weights)[held_out]
     # An atom says nothing of smoothness, yet would draw the kernels out to reach it: it fades.
@@ -114,16 +119,23 @@ def held_out_sums(
     extra: Floats,
     n_jobs: int | None,
 ) -> tuple[Floats, Floats, Floats]:
-    """For each held-out row: the log of its unscaled sum over the other `points`, the derivatives
-    of that in the log bandwidths, and the kernel-weighted mean of the columns of `extra`."""
+    """For each held-out row, the log of its unscaled sum over the other `points`.
+
+    Also return the derivatives of that in the log bandwidths, and the kernel-weighted mean of the
+    columns of `extra`.
+    """
     scaled = (points - np.median(points, axis=0)) / bandwidth
-    features, queries = np.hstack([scaled, scaled**2, extra]), scaled[folds.held_out]
-    log_sums, means = np.empty(len(queries)), np.empty((len(queries), features.shape[1]))
+    features = np.hstack([scaled, scaled**2, extra])
+    queries = scaled[folds.held_out]
+    log_sums = np.empty(len(queries))
+    means = np.empty((len(queries), features.shape[1]))
 
     def visit(rows: slice, shares: Floats, found: Floats) -> None:
-        log_sums[rows], means[rows] = found, shares @ features
+        log_sums[rows] = found
+        means[rows] = shares @ features
 
-    unit, own = np.ones(len(bandwidth)), (folds.held_out, folds.kept)
+    unit = np.ones(len(bandwidth))
+    own = (folds.held_out, folds.kept)
     visit_shares(visit, queries, scaled, weights, unit, own=own, n_jobs=n_jobs)
     first, second, rest = np.split(means, [len(unit), 2 * len(unit)], axis=1)
     return log_sums, second - 2 * queries * first + queries**2, rest
@@ -132,9 +144,8 @@ def held_out_sums(
 def outlier_floor(scores: Floats, weights: Floats) -> float:
     """The log likelihood under which a held-out row is an outlier."""
     low, high = quantiles(scores, weights, [0.25, 0.75])
-    return float(
-        low - _OUTLIER_IQRS * (high - low) - _OUTLIER_MARGIN - _MARGIN_PER_ROW * len(scores)
-    )
+    fence = low - _OUTLIER_IQRS * (high - low)
+    return float(fence - _OUTLIER_MARGIN - _MARGIN_PER_ROW * len(scores))
 
 
 def without_outliers(log_likelihood: Criterion, folds: Folds, start: Floats) -> Criterion:
@@ -254,7 +265,8 @@ def _bandwidth_alone(folds: Folds, floor: Floats, n_jobs: int | None) -> float:
         )
         return log_sums - log_bandwidth.sum(), slopes - 1
 
-    criterion, lowest = without_outliers(log_likelihood, folds, start), start / SEARCH_RANGE
+    criterion = without_outliers(log_likelihood, folds, start)
+    lowest = start / SEARCH_RANGE
     best = maximise(criterion, folds, start, np.maximum(lowest, floor), start * SEARCH_RANGE)
     return float(max(best[0] * undo_thinning(folds, 1), floor[0]))
 

@@ -12,17 +12,14 @@ from .._base.compiled import jit, plain
 from .kernels import KERNELS, Kernel, log_kernel_sum
 
 # An adaptive kernel is split between the two nearest powers of this, one convolution each.
-_FACTOR_RATIO, _GAUSSIAN_RATIO = 1.1, 1.2
+_FACTOR_RATIO = 1.1
+_GAUSSIAN_RATIO = 1.2
 # A grid that zooms in needs bins beyond its limits. Past this many, an exact sum is quicker.
 _MAX_BINS = 2**22
 # Adaptive kernels that are summed exactly, in about the time of three convolutions.
 _MOST_SUMMED = 200
 # In steps of the grid, and at most in the kernel's own widths.
 _THINNEST_RIDGE = 0.5
-# Remote rows are left off a grid if the others hold this share of the weight.
-_BULK_SHARE = 0.95
-# A grid that is refined unasked stops at this size, which takes a tenth of a second.
-_MOST_POINTS = 2**20
 
 
 class Kernels(NamedTuple):
@@ -82,26 +79,6 @@ def check_fractions(probabilities: ArrayLike) -> Floats:
     return fractions
 
 
-def usual_limits(centres: Floats, weights: Floats, resolved: Floats) -> Floats:
-    """Each column's range, without a few remote rows if those stretch it past `resolved`."""
-    limits = np.array([(column.min(), column.max()) for column in centres.T])
-    for position in np.flatnonzero(np.ptp(limits, axis=1) > resolved):
-        order = np.argsort(centres[:, position])
-        rising, reached = centres[order, position], np.r_[0, np.cumsum(weights[order])]
-        stop = np.searchsorted(rising, rising + resolved[position] / 2, side="right")
-        held = reached[stop] - reached[:-1]
-        start = held.argmax()
-        if held[start] >= _BULK_SHARE * reached[-1]:
-            limits[position] = rising[start], rising[stop[start] - 1]
-    return limits
-
-
-def enough_points(usual: Ints, n_bandwidths: Floats) -> Ints:
-    """The usual points per axis, or two per bandwidth where those are under one, within a cap."""
-    wanted = np.where(n_bandwidths > usual, 2 * n_bandwidths, usual)
-    return np.minimum(wanted, _MOST_POINTS ** (1 / len(usual))).astype(np.int64)
-
-
 def grid_density(kernels: Kernels, limits: Floats, n_points: Ints) -> DensityGrid:
     """The weighted kernel sum on `n_points` between each column's pair of `limits`."""
     axes = tuple(np.linspace(a, b, size) for (a, b), size in zip(limits, n_points, strict=True))
@@ -157,7 +134,8 @@ def _summed(kernels: Kernels, axes: tuple[Floats, ...]) -> Floats:
 
 
 def _binned(kernels: Kernels, first: Floats, step: Floats, n_points: Ints, margin: Ints) -> Floats:
-    form, width = KERNELS[kernels.kernel], kernels.bandwidth / step
+    form = KERNELS[kernels.kernel]
+    width = kernels.bandwidth / step
     masses = np.zeros(n_points + 2 * margin)
     add_to_bins = _bin_line if len(step) == 1 else _bin_plane
     add_to_bins(plain(kernels.centres), kernels.weights, first - margin * step, 1 / step, masses)
@@ -191,7 +169,9 @@ def _convolve_tilted(masses: Floats, width: Floats, correlation: float, margin: 
 
 @jit
 def _bin_line(centres: Floats, weights: Floats, first: Floats, scale: Floats, out: Floats) -> None:
-    x_first, x_scale, x_last = first[0], scale[0], len(out) - 1
+    x_first = first[0]
+    x_scale = scale[0]
+    x_last = len(out) - 1
     for row in range(len(centres)):
         x = (centres[row, 0] - x_first) * x_scale
         if 0 <= x < x_last:
@@ -204,9 +184,11 @@ def _bin_line(centres: Floats, weights: Floats, first: Floats, scale: Floats, ou
 @jit
 def _bin_plane(centres: Floats, weights: Floats, first: Floats, scale: Floats, out: Floats) -> None:
     for row in range(len(centres)):
-        x, y = (centres[row, 0] - first[0]) * scale[0], (centres[row, 1] - first[1]) * scale[1]
+        x = (centres[row, 0] - first[0]) * scale[0]
+        y = (centres[row, 1] - first[1]) * scale[1]
         if 0 <= x < out.shape[0] - 1 and 0 <= y < out.shape[1] - 1:
-            i, j = int(x), int(y)
+            i = int(x)
+            j = int(y)
             for side, mass in enumerate((weights[row] * (1 - x + i), weights[row] * (x - i))):
                 out[i + side, j] += mass * (1 - y + j)
                 out[i + side, j + 1] += mass * (y - j)

@@ -18,7 +18,8 @@ from ..loglinear.weights import has_useful_table, shifted_grid_weights
 from .bandwidth import adaptive_factors, check_bandwidth, normal_reference
 from .base import DensityEstimator, varying_columns
 from .bounds import MOST_IMAGES, Mirrors, check_bounds, fold, kernel_reach
-from .grid import DensityGrid, Kernels, check_fractions, enough_points, grid_density, usual_limits
+from .grid import DensityGrid, Kernels, check_fractions, grid_density
+from .grid_plan import plan_grid
 from .kernels import KERNELS, in_kernel_widths, log_kernel_sum
 from .shape import QUICK, THOROUGH, learn_shape
 from .tempering import normal_scores, temper
@@ -30,10 +31,6 @@ _AUTO_ORDER = 2
 _LEVEL_DRAWS = 20_000
 # Far below that error, and it lets a large sample skip most kernels.
 _LEVEL_RTOL = 1e-3
-# Points per axis of a 1-D and a 2-D grid: about one per pixel or two of a usual plot.
-_GRID_POINTS = {1: 1024, 2: 256}
-# Gaussian bandwidths beyond the data, where the outermost kernel is down to 0.03% of its peak.
-_GRID_MARGIN = 4.0
 
 
 class KDE(DensityEstimator):
@@ -161,7 +158,8 @@ class KDE(DensityEstimator):
         if sample_weight is None:
             values = values.copy()
         else:
-            values, weights = values[weights > 0], weights[weights > 0]
+            values = values[weights > 0]
+            weights = weights[weights > 0]
         self._ends = check_bounds(self.bounds, self.columns_, values)
         self._reach: Floats | None = None
         self.centres_ = values
@@ -260,33 +258,18 @@ class KDE(DensityEstimator):
         chosen = self._grid_columns(columns)
         is_whole = chosen == list(range(self.n_features_in_))
         centres = self.centres_ if is_whole else self.centres_.take(chosen, axis=1)
-        sizes = np.asarray(_GRID_POINTS[len(chosen)] if n_points is None else n_points)
-        if sizes.dtype.kind not in "iu" or sizes.size not in (1, len(chosen)) or sizes.min() < 2:
-            raise ValueError(f"n_points must be integers of at least 2, not {n_points!r}.")
-        sizes = np.full(len(chosen), sizes, dtype=np.int64)
-        bandwidth, shape = self.bandwidth_[chosen], KERNELS[self.kernel]
-        if limits is None:
-            margin = min(_GRID_MARGIN / shape.width, shape.reach) * bandwidth
-            resolved = (sizes - 1) * bandwidth / shape.width
-            ends = usual_limits(centres, self.weights_, resolved) + np.outer(margin, [-1, 1])
-            if self._ends is not None:
-                ends = ends.clip(self._ends[chosen, :1], self._ends[chosen, 1:])
-            if n_points is None:
-                sizes = enough_points(sizes, np.ptp(ends, axis=1) * shape.width / bandwidth)
-        else:
-            ends = np.array(limits, dtype=np.float64, ndmin=2)
-            is_valid = ends.shape == (len(chosen), 2) and np.isfinite(ends).all()
-            if not (is_valid and (ends[:, 0] < ends[:, 1]).all()):
-                raise ValueError(f"limits must be one (low, high) per column, not {limits!r}.")
         rows = np.eye(len(chosen)) if self.shape_ is None else self.shape_[chosen]
         correlation = float(rows[0] @ rows[1]) if len(chosen) == 2 else 0.0
+        bandwidth = self.bandwidth_[chosen]
         kernels = Kernels(
             centres, self.weights_, self.factors_, bandwidth, correlation, self.kernel
         )
+        bounds = None if self._ends is None else self._ends[chosen]
+        ends, sizes = plan_grid(kernels, n_points, limits, bounds)
         unbounded = partial(grid_density, kernels, n_points=sizes)
-        if self._ends is None or self._reach is None:
+        if bounds is None or self._reach is None:
             return unbounded(ends)
-        return Mirrors(self._ends[chosen], self._reach[chosen]).grid(ends, unbounded)
+        return Mirrors(bounds, self._reach[chosen]).grid(ends, unbounded)
 
     def _log_density(self, values: Floats, rtol: float | None = None) -> Floats:
         unbounded = partial(
@@ -384,6 +367,6 @@ class KDE(DensityEstimator):
     def _grid_columns(self, columns: Any) -> list[int]:
         keys = [column.label for column in self.columns_] if columns is None else columns
         chosen = positions_of(keys, self.columns_, "columns")
-        if len(chosen) not in _GRID_POINTS or len(set(chosen)) < len(chosen):
+        if len(chosen) not in (1, 2) or len(set(chosen)) < len(chosen):
             raise ValueError(f"A grid takes one or two different columns, not {keys}.")
         return chosen

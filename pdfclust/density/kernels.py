@@ -111,12 +111,14 @@ def log_kernel_sum(
     """
     if not weights.all():
         kept = weights > 0
-        centres, weights = centres[kept], weights[kept]
+        centres = centres[kept]
+        weights = weights[kept]
         factors = None if factors is None else factors[kept]
     if len(centres) == 0:
         return np.full(len(queries), -np.inf)
     _check_size(len(queries), len(centres), rtol)
-    form, (n_centres, n_columns) = KERNELS[kernel], centres.shape
+    form = KERNELS[kernel]
+    (n_centres, n_columns) = centres.shape
     queries, centres = in_kernel_widths(queries, centres, bandwidth, shape)
     log_volume = np.log(bandwidth).sum() + (0 if shape is None else np.log(np.diag(shape)).sum())
     packed, log_highest = _pack(centres, weights, factors)
@@ -127,7 +129,8 @@ def log_kernel_sum(
         order = build_tree(queries, _LEAF_SIZE).order  # neighbours reuse the cached leaves
 
         def work(start: int, stop: int) -> None:
-            rows, found = order[start:stop], np.empty((stop - start, 2))
+            rows = order[start:stop]
+            found = np.empty((stop - start, 2))
             scratch = np.empty((2, _loops.BLOCK))
             _loops.sum_near(form.code, queries[rows], packed, leaves, float(rtol), scratch, found)
             sums[rows] = found
@@ -172,7 +175,8 @@ def visit_shares(
         held = np.empty((min(step, len(queries)), len(centres)))
         for start in range(first * step, last * step, step):
             rows = slice(start, min(start + step, len(queries)))
-            shares, sums = held[: rows.stop - start], np.empty((rows.stop - start, 2))
+            shares = held[: rows.stop - start]
+            sums = np.empty((rows.stop - start, 2))
             _loops.gaussian_shares(
                 queries[rows], packed, positions[rows], own_depth[rows], shares, sums
             )
@@ -200,11 +204,9 @@ def _group(centres: Floats, packed: _loops.Centres) -> tuple[_loops.Centres, _lo
     """Put the centres in the order of a k-d tree, and describe its leaves."""
     tree = build_tree(centres, _LEAF_SIZE)
     leaf = slice(len(tree.start) // 2, None)
-    starts, depth, sharpness = (
-        tree.start[leaf],
-        packed.depth[tree.order],
-        packed.sharpness[tree.order],
-    )
+    starts = tree.start[leaf]
+    depth = packed.depth[tree.order]
+    sharpness = packed.sharpness[tree.order]
     leaves = _loops.Leaves(
         np.append(starts, len(centres)),
         plain(tree.lower[leaf].T),
@@ -222,7 +224,8 @@ def in_kernel_widths(
     some = np.sort(centres[:: len(centres) // _ORIGIN_ROWS + 1], axis=0)
     origin = some[len(some) // 2].astype(np.float64)
     with np.errstate(over="ignore"):
-        queries, centres = (queries - origin) / bandwidth, (centres - origin) / bandwidth
+        queries = (queries - origin) / bandwidth
+        centres = (centres - origin) / bandwidth
     for points in (queries, centres):
         points.clip(-_FARTHEST, _FARTHEST, out=points)
     if shape is None:

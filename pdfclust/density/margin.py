@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import special
+lazy from pyvinecopulib.core import FitControlsKde1d, Kde1d
 lazy from scipy.optimize import minimize
 
 from .._base.arrays import Floats
@@ -61,14 +62,13 @@ class Margin(NamedTuple):
 
 def fit_margin(x: Floats, counts: Floats, bandwidth_scale: float) -> Margin:
     """Fit a column that is not constant; `counts` are the rows' frequencies."""
-    from pyvinecopulib.core import FitControlsKde1d, Kde1d
-
     centre, scale = _most_normal_scale(x, counts)
     t = np.arcsinh((x - centre) / scale)[:, None]
     plug_in = Kde1d().fit(t[:, 0].copy(), FitControlsKde1d(degree=0, weights=counts)).bandwidth
     least = np.maximum(_LEAST_OF_REFERENCE * normal_reference(t, counts), lattice_floor(t))
     bandwidth = bandwidth_scale * np.fmax(plug_in, least)
-    reach, tail_share = KERNELS["gaussian"].reach * bandwidth[0], 1 / (counts.sum() + 1)
+    reach = KERNELS["gaussian"].reach * bandwidth[0]
+    tail_share = 1 / (counts.sum() + 1)
     limits = np.array([[t.min() - reach, t.max() + reach]])
     kernels = Kernels(t, counts, None, bandwidth, 0.0, "gaussian")
     (axis,), density = grid_density(kernels, limits, _GRID_POINTS)
@@ -80,12 +80,15 @@ def fit_margin(x: Floats, counts: Floats, bandwidth_scale: float) -> Margin:
 
 def _most_normal_scale(x: Floats, counts: Floats) -> tuple[float, float]:
     """The centre and scale that make asinh of the column most nearly normal (Johnson's S_U)."""
-    median, spread = quantiles(x, counts, 0.5), robust_spread(x[:, None], counts)[0]
-    standard, shares = (x - median) / spread, counts / counts.sum()
+    median = quantiles(x, counts, 0.5)
+    spread = robust_spread(x[:, None], counts)[0]
+    standard = (x - median) / spread
+    shares = counts / counts.sum()
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         u = (standard - parameters[0]) / np.exp(parameters[1])
-        t, slope = np.arcsinh(u), 1 / np.hypot(1, u)
+        t = np.arcsinh(u)
+        slope = 1 / np.hypot(1, u)
         t -= shares @ t
         variance = shares @ t**2
         pull = shares * slope * (t / variance + u * slope)

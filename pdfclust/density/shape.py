@@ -63,7 +63,8 @@ def learn_shape(
     """For columns that all vary, perhaps between `ends`. The `is_aligned` ones get no tilt."""
     n_columns = values.shape[1]
     distinct = DistinctRows.find(values, weights)
-    values, mass = values[distinct.row], distinct.mass
+    values = values[distinct.row]
+    mass = distinct.mass
     is_counted = mass > _NEXT_TO_NONE * heavy_weight(mass)
     counted = values[is_counted], mass[is_counted]
     folds = make_folds(*counted, np.zeros(n_columns, bool), effort.budget)
@@ -99,7 +100,8 @@ def learn_shape(
 
 def _with_images(values: Floats, ends: Floats | None, reach: Floats) -> tuple[Floats, Ints]:
     """The rows, then the images of those near a bound, or the search would take it for a cliff."""
-    parts, sources = [values], [np.arange(len(values))]
+    parts = [values]
+    sources = [np.arange(len(values))]
     for position, own in enumerate(() if ends is None else ends):
         for end in own[np.isfinite(own)]:
             near = np.flatnonzero(np.abs(values[:, position] - end) < reach[position])

@@ -17,7 +17,8 @@ from .local_scale import sample_radii
 # In kernel widths: a farther row has no say at all, as its squares would drown the others.
 _REMOTE = 1e6
 # The rows that the reference counts for: in the kernel's size, and per correlation in its shape.
-_SIZE_PRIOR, _SHAPE_PRIOR = 2.0, 0.25
+_SIZE_PRIOR = 2.0
+_SHAPE_PRIOR = 0.25
 # The rows that speak for kernels of equal width.
 _POWER_PRIOR = 10.0
 _POWERS = np.linspace(0, 1.2, 13)
@@ -67,8 +68,10 @@ class ShapeSearch:
     def run(self, n_steps: int) -> tuple[Floats, float]:
         """Return the covariance, and the power of the radii."""
         n_columns = self.points.shape[1]
-        covariance, power = np.eye(n_columns), 0.5 * self.adapts
-        stretch, last = 1.0, np.zeros(n_columns**2 + 1)
+        covariance = np.eye(n_columns)
+        power = 0.5 * self.adapts
+        stretch = 1.0
+        last = np.zeros(n_columns**2 + 1)
         for step in range(n_steps):
             root = np.linalg.cholesky(covariance)
             rounding = np.linalg.inv(root).T
@@ -83,7 +86,8 @@ class ShapeSearch:
             if np.abs(way).max() < _SETTLED:
                 break
             cosine = way @ last / (np.linalg.norm(way) * np.linalg.norm(last) + 1e-12)
-            stretch, last = float(np.clip(stretch * 2**cosine, 1, _MOST_STRETCH)), way
+            stretch = float(np.clip(stretch * 2**cosine, 1, _MOST_STRETCH))
+            last = way
             # A stretched step never goes further than a factor of e, unless EM's own does.
             length = max(min(stretch, 1 / np.abs(np.log(ratios)).max(initial=1e-9)), 1)
             moved = root @ directions * ratios ** (length / 2)
@@ -96,15 +100,20 @@ class ShapeSearch:
         self.usual_log_radius = float(np.median(np.log(self.radii[: len(self.folds.values)])))
 
     def _pair(self, points: Floats, factors: Floats) -> _Pairs:
-        folds, n_columns = self.folds, points.shape[1]
+        folds = self.folds
+        n_columns = points.shape[1]
         points = points.clip(-_REMOTE, _REMOTE)
-        queries, sharpness = points[folds.held_out], factors**-2
-        shares, scores = np.empty((len(queries), len(points))), np.empty(len(queries))
+        queries = points[folds.held_out]
+        sharpness = factors**-2
+        shares = np.empty((len(queries), len(points)))
+        scores = np.empty(len(queries))
 
         def visit(rows: slice, found: Floats, log_sums: Floats) -> None:
-            shares[rows], scores[rows] = found, log_sums
+            shares[rows] = found
+            scores[rows] = log_sums
 
-        own, unit = (folds.held_out, folds.kept), np.ones(n_columns)
+        own = (folds.held_out, folds.kept)
+        unit = np.ones(n_columns)
         visit_shares(
             visit,
             queries,
@@ -126,7 +135,8 @@ class ShapeSearch:
 
         powers = np.c_[np.ones(len(queries)), (queries**2).sum(axis=1), queries]
         sums = shares.T @ (say[:, None] * powers)
-        share, totals = sums[:, 0], sums[:, 2:]
+        share = sums[:, 0]
+        totals = sums[:, 2:]
         squares = sums[:, 1] + np.einsum("ij,ij->i", points, share[:, None] * points - 2 * totals)
         cross = (points.T * sharpness) @ totals
         scatter = (queries.T * (say * (shares @ sharpness))) @ queries - cross - cross.T
@@ -135,7 +145,8 @@ class ShapeSearch:
 
     def _shrunk(self, scatter: Floats, rounding: Floats) -> Floats:
         """The scatter, moved towards the reference's shape and size as far as the rows are few."""
-        n_columns, n_rows = len(scatter), len(self.folds.held_out)
+        n_columns = len(scatter)
+        n_rows = len(self.folds.held_out)
         reference = rounding.T @ rounding
         ratios, directions = np.linalg.eigh(scatter * self.is_free)
         scatter = (directions * ratios.clip(0)) @ directions.T

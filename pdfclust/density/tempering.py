@@ -12,7 +12,8 @@ from .cross_validation import spread_rows
 from .kernels import visit_shares
 
 _POWERS = np.linspace(0, 1, 21)
-_MOST_CENTRES, _MOST_HELD_OUT = 20_000, 1500
+_MOST_CENTRES = 20_000
+_MOST_HELD_OUT = 1500
 
 
 def normal_scores(values: Floats, weights: Floats) -> Floats:
@@ -40,7 +41,8 @@ def temper(
     log_weights = np.log(cell_weights) / (1 if factors is None else np.sqrt(factors.clip(1)))
     rows, mass = DistinctRows.find(points, weights).counted()
     some = spread_rows(len(rows), _MOST_CENTRES)
-    rows, mass = rows[some], mass[some] / mass[some].sum()
+    rows = rows[some]
+    mass = mass[some] / mass[some].sum()
     held_out = spread_rows(len(rows), _MOST_HELD_OUT)
     tried = np.exp(np.outer(log_weights[rows], _POWERS))
     gains = np.empty((len(held_out), len(_POWERS)))

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.utils.validation import check_is_fitted
+lazy from pyvinecopulib import FitControlsVinecop, Vinecop
+lazy from pyvinecopulib.families import tll
 lazy from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
 from .._base.arrays import Floats
@@ -164,7 +166,8 @@ class VineKDE(DensityEstimator):
 
         def work(start: int, stop: int) -> None:
             centred = values[start:stop] - self.origin_
-            sheared, fixed = centred[:, self.varies_] @ self.shear_, centred[:, ~self.varies_]
+            sheared = centred[:, self.varies_] @ self.shear_
+            fixed = centred[:, ~self.varies_]
             result[start:stop] = (
                 self.copula_.logpdf(self._uniforms(sheared))
                 + sum(m.log_pdf(x) for m, x in zip(self.margins_, sheared.T, strict=True))
@@ -180,9 +183,6 @@ class VineKDE(DensityEstimator):
         return np.clip(uniforms, 0, 1).T
 
     def _fit_copula(self, uniforms: Floats, counts: Floats) -> Any:
-        from pyvinecopulib import FitControlsVinecop, Vinecop
-        from pyvinecopulib.families import tll
-
         n_rows, n_columns = uniforms.shape
         n_pairs = max(math.comb(n_columns, 2), 1)
         error = effective_size(counts) ** -0.5
@@ -231,18 +231,22 @@ def _dependence(counts: Floats, curved_limit: float, pair: Floats, _weights: Flo
 @jit_vectorised
 def _polynomial_correlations(pair: Floats, counts: Floats) -> Floats:
     """Between the Legendre polynomials of degrees 1 to 3 in two uniform columns; linear first."""
-    terms, total = np.empty((6, len(counts))), counts.sum()
+    terms = np.empty((6, len(counts)))
+    total = counts.sum()
     for side in range(2):
         for row in range(len(counts)):
             x = 2 * pair[side, row] - 1
-            terms[3 * side, row], terms[3 * side + 1, row] = x, x * x
+            terms[3 * side, row] = x
+            terms[3 * side + 1, row] = x * x
             terms[3 * side + 2, row] = (5 * x * x - 3) * x
     for term in terms:
         term -= (term * counts).sum() / total
         term /= np.sqrt((term * term * counts).sum()) + 1e-12
     correlations = np.zeros(9)
     for k in range(9):
-        left, right, moment = terms[k // 3], terms[3 + k % 3], 0.0
+        left = terms[k // 3]
+        right = terms[3 + k % 3]
+        moment = 0.0
         for row in range(len(counts)):
             moment += left[row] * right[row] * counts[row]
         correlations[k] = moment

@@ -25,7 +25,8 @@ _NEIGHBOURS = 3
 # The line is shown if it has this share of the valley: it is easier to read than the walk.
 _LINE_SUFFICES = 0.7
 # The columns that are named for a direction, and the least share for which one is.
-_COLUMNS_NAMED, _LEAST_SHARE = 3, 0.1
+_COLUMNS_NAMED = 3
+_LEAST_SHARE = 0.1
 _N_BINS = 36
 # The share of each side's points that a histogram leaves out at its far end.
 _TAIL = 0.005
@@ -78,8 +79,8 @@ def valleys(model: PDFCluster, *, cluster: int | None = None) -> pd.DataFrame:
        cluster  other along columns
     0        0      1  line   (x1,)
     """
-    names = list(Border._fields[:-2])
-    return pd.DataFrame([border[:-2] for border in find_borders(model, cluster)], columns=names)
+    borders = pd.DataFrame(find_borders(model, cluster), columns=list(Border._fields))
+    return borders.drop(columns=["edges", "heights"])
 
 
 def find_borders(model: PDFCluster, cluster: int | None = None) -> list[Border]:
@@ -114,14 +115,17 @@ class _Ground:
 
     def __init__(self, model: PDFCluster) -> None:
         self.model = model
-        landscape, label = model._landscape, model._partition.label
+        landscape = model._landscape
+        label = model._partition.label
         point, jitter, mass, circle_axes, circle_centre = landscape.observations
         if not len(point):
-            point, mass = np.arange(len(label)), landscape.mass
+            point = np.arange(len(label))
+            mass = landscape.mass
             jitter = np.zeros_like(landscape.points)
         has_dense_points = np.bincount(label, ~landscape.is_diffuse) > 0
         is_kept = (~landscape.is_diffuse | ~has_dense_points[label])[point]
-        self.point, self.mass = point[is_kept], mass[is_kept]
+        self.point = point[is_kept]
+        self.mass = mass[is_kept]
         self.places = landscape.points[self.point] + jitter[is_kept]
         self.label = label[self.point]
         self.basin = landscape.basins()[self.point]
@@ -148,7 +152,8 @@ class _Ground:
 
     def within(self, cluster: int) -> list[Border]:
         """The split of a cluster by its second strongest mode, if it has one."""
-        landscape, label = self.model._landscape, self.model._partition.label
+        landscape = self.model._landscape
+        label = self.model._partition.label
         own = np.flatnonzero(label[landscape.modes.seed] == cluster)
         if len(own) < 2:
             return []
@@ -161,18 +166,21 @@ class _Ground:
         return [self._judge(side, 0, 1)._replace(cluster=cluster, other=cluster, strength=strength)]
 
     def _judge(self, group: Ints, one: int, other: int) -> Border:
-        own, theirs = np.flatnonzero(group == one), np.flatnonzero(group == other)
+        own = np.flatnonzero(group == one)
+        theirs = np.flatnonzero(group == other)
         is_smaller = len(own) <= len(theirs)
         smaller, larger = (own, other) if is_smaller else (theirs, one)
         valley, _, n_first, line = judge_border(
             self.terrain, self.walker, group, smaller, larger, TUNING
         )
         if n_first:
-            near, walk = self.walker.near[: len(line)], self.walker.place[: len(line)]
+            near = self.walker.near[: len(line)]
+            walk = self.walker.place[: len(line)]
         else:  # too few points to test, but they can still be shown
-            near = np.r_[smaller, theirs if is_smaller else own]
+            greater = theirs if is_smaller else own
+            near = np.r_[smaller, greater]
             n_first = len(smaller)
-            gap = self.places[near[n_first:]].mean(axis=0) - self.places[smaller].mean(axis=0)
+            gap = self.places[greater].mean(axis=0) - self.places[smaller].mean(axis=0)
             walk = line = self.places[near] @ gap
 
         count = self.terrain.weight[near] if len(self.terrain.weight) else np.empty(0)

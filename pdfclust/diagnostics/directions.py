@@ -16,8 +16,10 @@ def column_shares(model: PDFCluster, direction: Floats, gap: Floats, basin_gap: 
 
     The groups' means differ by `gap` there, and their shares in each mode's basin by `basin_gap`.
     """
-    landscape, geometry = model._landscape, model._geometry
-    space, mixture = landscape.space, landscape.completion.mixture
+    landscape = model._landscape
+    geometry = model._geometry
+    space = landscape.space
+    mixture = landscape.completion.mixture
     coefficient = space.axes @ direction if len(space.axes) else direction
     # Axes may be fewer than the columns, but the basins keep their means in all of them.
     numeric_gap = mixture.mean @ basin_gap if len(space.axes) else gap[: len(space.numeric)]
@@ -43,12 +45,12 @@ def column_shares(model: PDFCluster, direction: Floats, gap: Floats, basin_gap: 
 
 
 def _category_parts(landscape: Landscape, coefficient: Floats, basin_gap: Floats) -> Floats:
-    space, completion = landscape.space, landscape.completion
+    space = landscape.space
+    completion = landscape.completion
     # Levels that share a score share a cell, which must count once.
     cell, level = np.unique(completion.level_cell, return_index=True)
     by_level = np.zeros(len(space.scores))
-    by_level[level] = (completion.mixture.chance[cell] @ basin_gap) * (
-        space.scores[level] @ coefficient
-    )
+    share_gap = completion.mixture.chance[cell] @ basin_gap
+    by_level[level] = share_gap * (space.scores[level] @ coefficient)
     column = np.searchsorted(space.level_start, np.arange(len(by_level)), side="right")
     return np.bincount(column, by_level, len(space.categorical) + 1)[1:]

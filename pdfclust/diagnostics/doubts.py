@@ -16,9 +16,11 @@ from .resampling import stability
 #: Enough to tell a cluster that comes back from one that does not, in the time of a few fits.
 N_REFITS = 5
 #: The mean Jaccard overlaps under which a cluster is doubtful, and from which it is firm.
-DOUBTFUL, FIRM = 0.6, 0.8
+DOUBTFUL = 0.6
+FIRM = 0.8
 # A longer table is thinned to about this many rows, though no cluster to under the second number.
-_MOST_ROWS, _ROWS_PER_CLUSTER = 200_000, 300
+_MOST_ROWS = 200_000
+_ROWS_PER_CLUSTER = 300
 _FEW_ROWS = 3 * Guard.fewest_rows
 
 
@@ -68,5 +70,6 @@ def _thinned(model: PDFCluster, X: Any, sample_weight: Any) -> tuple[Any, Any]:
     # Shuffled, as the table's own order may have a period.
     order = np.random.default_rng(0).permutation(len(counted))
     kept, mass = thin_groups(group[order], weights[counted[order]], _MOST_ROWS, _ROWS_PER_CLUSTER)
-    rows, table = counted[order[kept]], as_table(X, allow_sparse=True)
+    rows = counted[order[kept]]
+    table = as_table(X, allow_sparse=True)
     return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows], mass

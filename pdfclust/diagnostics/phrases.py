@@ -14,6 +14,10 @@ _FIXED_DIGITS = 8
 # A direction is put down to its leading columns if they have this share of it.
 _MAINLY = 0.3
 _MOST_LISTED = 8
+# By its distance from 0 or 1, a share gets a decimal, is given as a bound, or is that end itself.
+_NEAR_AN_END = 0.02
+_ROUNDS_TO_AN_END = 0.0005
+_ROUNDING = 1e-9
 
 
 def number(value: float, spread: float) -> str:
@@ -29,9 +33,12 @@ def number(value: float, spread: float) -> str:
 
 def percent(share: float) -> str:
     """0% and 100% mean none and all."""
-    if 1e-9 < share < 0.0005 or 1e-9 < 1 - share < 0.0005:
+    from_end = min(share, 1 - share)
+    if from_end <= _ROUNDING or from_end >= _NEAR_AN_END:
+        return f"{abs(share):.0%}"
+    if from_end < _ROUNDS_TO_AN_END:
         return "under 0.1%" if share < 0.5 else "over 99.9%"
-    return f"{share:.1%}" if 1e-9 < min(share, 1 - share) < 0.02 else f"{abs(share):.0%}"
+    return f"{share:.1%}"
 
 
 def amount(size: float) -> str:
@@ -52,13 +59,17 @@ def listed(items: Sequence[Any], most: int = _MOST_LISTED) -> str:
 
 def subject(figure: Figure) -> str:
     """What the figure is of, as in "high income" or "plan: basic"."""
-    column, form, bounds = figure.column, figure.form, figure.bounds
+    column = figure.column
+    form = figure.form
+    bounds = figure.bounds
     match form:
         case "high" | "low" | "median" | "mean":
             return f"{form} {column}"
         case "level":
-            is_truth = isinstance(bounds[0], bool | np.bool_)
-            return f"{column}: {('yes' if bounds[0] else 'no') if is_truth else bounds[0]}"
+            level = bounds[0]
+            if isinstance(level, bool | np.bool_):
+                level = "yes" if level else "no"
+            return f"{column}: {level}"
     ends = list(dict.fromkeys(number(bound, figure.resolution) for bound in bounds))
     if form == "between":
         return f"{column} from {ends[0]} to {ends[1]}" if ends[1:] else f"{column} is {ends[0]}"

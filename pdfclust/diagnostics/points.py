@@ -16,12 +16,11 @@ _MOST_LEVELS = 32
 def standard_points(values: Floats, columns: tuple[Column, ...], weights: Floats) -> Floats:
     """Columns of deviation 1, nominal ones as indicators; constant ones are left out. Gaps stay."""
     if any(column.kind == "nominal" for column in columns):
-        values = np.column_stack(
-            [
-                _indicators(codes, weights) if column.kind == "nominal" else codes
-                for codes, column in zip(values.T, columns, strict=True)
-            ]
-        ).astype(np.float64, copy=False)
+        parts = [
+            _indicators(codes, weights) if column.kind == "nominal" else codes
+            for codes, column in zip(values.T, columns, strict=True)
+        ]
+        values = np.column_stack(parts).astype(np.float64, copy=False)
     if not values.size:
         return values
     spread = by_column(deviation, values, weights)
@@ -54,6 +53,5 @@ def _indicators(codes: Floats, weights: Floats) -> Floats:
     held = np.bincount(seen.astype(np.int64), counts)
     # Levels tied at the limit go together, so that their coding decides nothing.
     too_rare = np.sort(held)[-_MOST_LEVELS - 1] if len(held) > _MOST_LEVELS else 0
-    return np.where(
-        np.isnan(codes)[:, None], np.nan, codes[:, None] == np.flatnonzero(held > too_rare)
-    )
+    has_level = codes[:, None] == np.flatnonzero(held > too_rare)
+    return np.where(np.isnan(codes)[:, None], np.nan, has_level)

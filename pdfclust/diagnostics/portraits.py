@@ -18,9 +18,11 @@ from .profiles import column_effects
 from .traits import Comparison, Figure
 
 # Columns that are tried as a cluster's traits, and the most that are kept.
-_CANDIDATES, _MOST_TRAITS = 8, 5
+_CANDIDATES = 8
+_MOST_TRAITS = 5
 # The candidates are chosen on about this many cells, with at least these rows of each cluster.
-_CELLS_SCREENED, _ROWS_PER_CLUSTER = 1_500_000, 100
+_CELLS_SCREENED = 1_500_000
+_ROWS_PER_CLUSTER = 100
 _TYPICAL_ROWS = 3
 
 
@@ -46,7 +48,8 @@ def draw_portraits(
     counted = np.flatnonzero(weights)
     if len(counted) < len(weights):
         values = values[counted]
-    labels, own_weights = model.labels_[counted], weights[counted]
+    labels = model.labels_[counted]
+    own_weights = weights[counted]
     period_of = model._geometry.angles.periods()
     by_column = DoubleView(values.tocsc() if sparse.issparse(values) else values)
 
@@ -58,7 +61,8 @@ def draw_portraits(
     outcomes = compare_outcomes(model, described, weights)
     candidates = _candidates(model, values, labels, own_weights, period_of)
     closeness = _closeness(model.log_density_[counted], values)
-    groups, portraits = members(labels, own_weights), []
+    groups = members(labels, own_weights)
+    portraits = []
     for cluster in range(model.n_clusters_):
         rows = groups.get(cluster, counted[:0])
         tried = (comparison(j).trait(rows, values.shape[1]) for j in candidates[cluster])
@@ -95,18 +99,20 @@ def _candidates(
     model: PDFCluster, values: Any, labels: Ints, weights: Floats, period_of: dict[int, float]
 ) -> Ints:
     """For each cluster, the columns that set it apart most."""
-    n_clusters, n_columns = model.n_clusters_, values.shape[1]
+    n_clusters = model.n_clusters_
+    n_columns = values.shape[1]
     if n_columns <= _CANDIDATES:
         return np.tile(np.arange(n_columns), (n_clusters, 1))
     if sparse.issparse(values):
         return _most_present(values, labels, weights, n_clusters)
     names, group = np.unique(labels, return_inverse=True)
     rows, mass = thin_groups(group, weights, _CELLS_SCREENED / n_columns, _ROWS_PER_CLUSTER)
-    some, shares = plain(values[rows]), mass / mass.sum()
+    some = plain(values[rows])
+    shares = mass / mass.sum()
     effect = np.zeros((n_clusters + 1, n_columns))  # the last row is the background's
     for j, column in enumerate(model.columns_):
         found = column_effects(some[:, j], column, period_of.get(j), group[rows], shares)
-        effect[names, j] = found[-1]
+        effect[names, j] = found.effect
     return np.argsort(-effect[:-1].round(9), axis=1, kind="stable")[:, :_CANDIDATES]
 
 

@@ -1,7 +1,7 @@
 """Which columns set each cluster apart."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,15 @@ from .labelling import check_labels
 _COMMON_LEVEL = 0.05
 # Beyond these digits lies rounding, which must not decide the order of equal effects.
 _EFFECT_DIGITS = 9
+
+
+class Effects(NamedTuple):
+    """The figures of `profile` in one column, with an entry for each cluster."""
+
+    level: np.ndarray
+    inside: Floats
+    overall: Floats
+    effect: Floats
 
 
 def profile(
@@ -82,39 +91,50 @@ def profile(
 
 def column_effects(
     numbers: Floats, column: Column, period: float | None, cluster: Ints, shares: Floats
-) -> tuple[Any, ...]:
-    """Each cluster's level, inside, overall and effect in one column, on the rows with a value."""
+) -> Effects:
+    """Compare the clusters on the rows that have a value in this column."""
     n_clusters = cluster.max() + 1
-    level, effect = np.full(n_clusters, None), np.zeros(n_clusters)
     inside, overall = np.full((2, n_clusters), np.nan)
+    effects = Effects(np.full(n_clusters, None), inside, overall, np.zeros(n_clusters))
     is_seen = ~np.isnan(numbers)
     if not is_seen.any():
-        return level, inside, overall, effect
-    numbers, shares = numbers[is_seen], shares[is_seen] / shares[is_seen].sum()
+        return effects
+    numbers = numbers[is_seen]
+    shares = shares[is_seen] / shares[is_seen].sum()
     is_present = np.bincount(cluster[is_seen], minlength=n_clusters) > 0
     cluster = (np.cumsum(is_present) - 1)[cluster[is_seen]]
+
     found = _compare(numbers if period is None else numbers % period, column, cluster, shares)
-    level[is_present], inside[is_present], overall[is_present], effect[is_present] = found
+    for of_all, of_present in zip(effects, found, strict=True):
+        of_all[is_present] = of_present
     if period is not None and column.levels is None:
-        directions = shares * on_circle(numbers, period)
-        sums = np.bincount(cluster, directions.real) + 1j * np.bincount(cluster, directions.imag)
-        lowest = -period / 2 if numbers.min() < 0 else 0  # as the column is written
-        means = (
-            np.angle(np.r_[sums, sums.sum()]) / (2 * np.pi) * period - lowest
-        ) % period + lowest
-        inside[is_present], overall[:] = means[:-1], means[-1]
-    return level, inside, overall, effect
+        inside[is_present], overall[:] = _circular_means(numbers, period, cluster, shares)
+    return effects
 
 
-def _compare(numbers: Floats, column: Column, cluster: Ints, shares: Floats) -> tuple[Any, ...]:
-    """The level, inside, overall and effect of every cluster, in one column."""
+def _circular_means(
+    numbers: Floats, period: float, cluster: Ints, shares: Floats
+) -> tuple[Floats, float]:
+    """Of each cluster, and of all rows."""
+    directions = shares * on_circle(numbers, period)
+    sums = np.bincount(cluster, directions.real) + 1j * np.bincount(cluster, directions.imag)
+    turns = np.angle(np.r_[sums, sums.sum()]) / (2 * np.pi)
+    lowest = -period / 2 if numbers.min() < 0 else 0  # as the column is written
+    means = (turns * period - lowest) % period + lowest
+    return means[:-1], means[-1]
+
+
+def _compare(numbers: Floats, column: Column, cluster: Ints, shares: Floats) -> Effects:
+    """The effects of clusters that all have rows."""
     distinct, code = np.unique(numbers, return_inverse=True)
-    overall, held = np.bincount(code, shares), np.bincount(cluster, shares)
+    overall = np.bincount(code, shares)
+    held = np.bincount(cluster, shares)
     # One entry for each value that a cluster holds, by cluster and then by value.
     entries, entry = np.unique(cluster * len(distinct) + code, return_inverse=True)
     owner, code = np.divmod(entries, len(distinct))
     within = np.bincount(entry, shares) / held[owner]
     starts = np.searchsorted(owner, np.arange(len(held)))
+
     level = np.full(len(held), None)
     if column.levels is None:
         # The members' distribution function less that of all rows, at and just before each value.
@@ -128,8 +148,9 @@ def _compare(numbers: Floats, column: Column, cluster: Ints, shares: Floats) -> 
         best = np.lexsort((-surplus, owner))[starts]
         common = np.add.reduceat(surplus.clip(0) * (within >= _COMMON_LEVEL), starts)
         excess = np.maximum(common, surplus[best])
-        inside, typical = within[best], overall[code[best]]
+        inside = within[best]
+        typical = overall[code[best]]
         level[:] = [column.levels[int(value)] for value in distinct[code[best]]]
     # All rows include the members, which shrinks each difference by the share of the others.
     others = held.sum() - held
-    return level, inside, typical, excess / np.where(others > 0, others, np.inf)
+    return Effects(level, inside, typical, excess / np.where(others > 0, others, np.inf))

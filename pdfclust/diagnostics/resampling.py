@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 from scipy.sparse import coo_array
 from sklearn.base import clone
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Bools, Floats, Ints
 from .._base.checks import check_number, check_query_rows
 from .._base.seeds import as_generator
 from .._base.weights import check_weights
@@ -33,6 +33,11 @@ class Stability(NamedTuple):
 
     clusters: pd.DataFrame
     rows: Floats
+
+
+class _Refit(NamedTuple):
+    overlap: Floats  # of each cluster with its best match
+    has_stayed: Bools  # the row is in its cluster's match
 
 
 def stability(
@@ -73,25 +78,26 @@ def stability(
     """
     check_number("n_resamples", n_resamples, 1, integer=True)
     weights = check_weights(sample_weight, check_query_rows(model, X).shape[0])
-    labels, template = model.predict(X), clone(model)
+    labels = model.predict(X)
+    template = clone(model)
     if model.min_cluster_size:
         template.set_params(min_cluster_size=model.min_cluster_size / 2)
     seeds = as_generator(random_state).integers(2**32, size=n_resamples)
     refits = Parallel(n_jobs)(
         delayed(_refit)(template, X, weights, labels, model.n_clusters_, seed) for seed in seeds
     )
-    overlaps = np.array([overlap for overlap, _ in refits])
-    clusters = {"jaccard": overlaps.mean(axis=0), "recovered": (overlaps >= _RECOVERED).mean(0)}
-    stays = sum(stayed for _, stayed in refits) / n_resamples
-    return Stability(
-        pd.DataFrame(clusters).rename_axis("cluster"), np.where(labels < 0, np.nan, stays)
-    )
+    overlaps = np.array([refit.overlap for refit in refits])
+    figures = {"jaccard": overlaps.mean(axis=0), "recovered": (overlaps >= _RECOVERED).mean(axis=0)}
+    clusters = pd.DataFrame(figures).rename_axis("cluster")
+    stays = sum(refit.has_stayed for refit in refits) / n_resamples
+    return Stability(clusters, np.where(labels < 0, np.nan, stays))
 
 
 def _refit(
     template: PDFCluster, X: Any, weights: Floats, labels: Ints, n_clusters: int, seed: int
-) -> tuple[Floats, Any]:
-    half, counted = weights.copy(), np.flatnonzero(weights)
+) -> _Refit:
+    half = weights.copy()
+    counted = np.flatnonzero(weights)
     half[np.random.default_rng(seed).permutation(counted)[: len(counted) // 2]] = 0
     refit = clone(template).set_params(n_clusters=None).fit(X, sample_weight=half)
     if template.n_clusters is not None:
@@ -103,4 +109,5 @@ def _refit(
     shared = coo_array((weights, (labels + 1, refit.labels_ + 1)), shape).toarray()
     union = shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared
     jaccard = (shared / np.where(union > 0, union, 1))[1:, 1:]
-    return jaccard.max(axis=1), refit.labels_ == jaccard.argmax(axis=1)[labels]
+    best_match = jaccard.argmax(axis=1)
+    return _Refit(jaccard.max(axis=1), refit.labels_ == best_match[labels])

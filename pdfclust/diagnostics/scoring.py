@@ -70,5 +70,6 @@ def valley_score(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = 
     clusters, cluster = np.unique(labels, return_inverse=True)
     shape = len(seeds), len(clusters)
     table = coo_array((weights / weights.sum(), (basin, cluster)), shape).tocsr()
-    together, held = (table @ table.T).toarray(), table.sum(axis=1)
+    together = (table @ table.T).toarray()
+    held = table.sum(axis=1)
     return float((together * ties + (np.outer(held, held) - together) * (1 - ties)).sum())

@@ -18,7 +18,8 @@ from .labelling import check_labels, members
 from .points import lift_angles, standard_points, thin
 
 # Kernels in all, which keeps the time linear in the rows; and the fewest that outline a cluster.
-_KERNELS, _KERNELS_PER_CLUSTER = 5000, 50
+_KERNELS = 5000
+_KERNELS_PER_CLUSTER = 50
 # A cluster that is constant in a column gets this share of the whole column's deviation.
 _FLAT_BANDWIDTH = 0.1
 # Rows times clusters: about a minute. Beyond it, labels that are identifiers would run for hours.
@@ -97,28 +98,31 @@ def density_silhouette(
 
 def _log_ratios(points: Floats, weights: Floats, sizes: list[int]) -> Floats:
     """The log posterior of each row's cluster over the best other; rows come cluster by cluster."""
-    own, other = np.empty(len(points)), np.full(len(points), -np.inf)
-    ends, total, transposed = np.cumsum([0, *sizes]), weights.sum(), points.T.copy()
+    own = np.empty(len(points))
+    other = np.full(len(points), -np.inf)
+    ends = np.cumsum([0, *sizes])
+    total = weights.sum()
+    transposed = points.T.copy()
     has_gaps = np.isnan(points).any(axis=1)
     # The order changes no result. Shuffled, a near rival comes early and rules out most others.
     for cluster in np.random.default_rng(0).permutation(len(sizes)):
         part = slice(ends[cluster], ends[cluster + 1])
         share = weights[part].sum() / total
-        filled = (
-            _with_means(points[part], weights[part], points) if has_gaps.any() else points[part]
-        )
+        filled = points[part]
+        if has_gaps.any():
+            filled = _with_means(filled, weights[part], points)
         bandwidth = normal_reference(filled, weights[part])
         bandwidth = np.where(bandwidth > 0, bandwidth, _FLAT_BANDWIDTH)
         kept, mass = thin(filled, weights[part], max(int(_KERNELS * share), _KERNELS_PER_CLUSTER))
-        centres, mass = filled[kept], share * mass
+        centres = filled[kept]
+        mass = share * mass
         own[part] = _log_marginal_sum(points[part], centres, mass, bandwidth)
         may_win = np.log(share) + _log_density_bound(transposed, centres, bandwidth) > other
         may_win |= has_gaps
         may_win[part] = False
         near = np.flatnonzero(may_win)
-        other[near] = np.maximum(
-            other[near], _log_marginal_sum(points[near], centres, mass, bandwidth)
-        )
+        as_rival = _log_marginal_sum(points[near], centres, mass, bandwidth)
+        other[near] = np.maximum(other[near], as_rival)
     return own - other
 
 
@@ -132,9 +136,11 @@ def _with_means(own: Floats, weights: Floats, everyone: Floats) -> Floats:
 
 def _log_marginal_sum(queries: Floats, centres: Floats, mass: Floats, bandwidth: Floats) -> Floats:
     """`log_kernel_sum` over the columns that each query has."""
-    log_sum, has_gaps = np.empty(len(queries)), np.isnan(queries).any(axis=1)
+    log_sum = np.empty(len(queries))
+    has_gaps = np.isnan(queries).any(axis=1)
     log_sum[~has_gaps] = log_kernel_sum(queries[~has_gaps], centres, mass, bandwidth)
-    middle, gapped = centres.mean(axis=0), np.flatnonzero(has_gaps)
+    middle = centres.mean(axis=0)
+    gapped = np.flatnonzero(has_gaps)
     centres = (centres - middle) / bandwidth
     log_peak = KERNELS["gaussian"].log_peak - np.log(bandwidth)
     step = max(_TERMS_HELD // len(centres), 1)

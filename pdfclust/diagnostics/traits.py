@@ -17,7 +17,8 @@ from .._base.moments import observed, robust_spread
 Form = Literal["high", "low", "median", "mean", "level", "at least", "at most", "between"]
 
 # In shares of rows: the least difference from the other rows, and from the whole table.
-_LEAST_EFFECT, _LEAST_SURPLUS = 0.25, 0.1
+_LEAST_EFFECT = 0.25
+_LEAST_SURPLUS = 0.1
 # The chance that a cluster gets a trait from idle columns is about this.
 _FALSE_TRAITS = 0.01
 # A median tells the story if this share of all rows lies between it and the overall one.
@@ -26,7 +27,10 @@ _MEDIAN_SHIFT = 0.15
 _BOTH_SIDES = 0.6
 _MIDDLE = (0.1, 0.9)
 # The most levels of an outcome that are listed, and the least share of any but the commonest.
-_LEVELS_LISTED, _LISTED_SHARE = 5, 0.05
+_LEVELS_LISTED = 5
+_LISTED_SHARE = 0.05
+# The error of a running sum of shares.
+_ROUNDING = 1e-9
 
 
 class Figure(NamedTuple):
@@ -46,7 +50,8 @@ class _Distribution:
 
     def __init__(self, values: Floats, weights: Floats) -> None:
         values, weights = observed(values, weights)
-        self.n_rows, self.total = len(values), weights.sum()
+        self.n_rows = len(values)
+        self.total = weights.sum()
         self.values, position = np.unique(values, return_inverse=True)
         self.shares = np.bincount(position, weights) / (self.total or 1)
         self.reached = np.r_[0, np.cumsum(self.shares)]
@@ -61,10 +66,10 @@ class _Distribution:
         return self.up_to(value) - self.under(value)
 
     def quantile(self, share: float) -> float:
-        return float(self.values[np.searchsorted(self.reached[1:], share - 1e-9)])
+        return float(self.values[np.searchsorted(self.reached[1:], share - _ROUNDING)])
 
     def median(self) -> float:
-        return self.quantile(0.5) / 2 + self.quantile(0.5 + 2e-9) / 2
+        return self.quantile(0.5) / 2 + self.quantile(0.5 + 2 * _ROUNDING) / 2
 
 
 class Comparison:
@@ -73,7 +78,10 @@ class Comparison:
     def __init__(
         self, column: Column, values: Floats, weights: Floats, period: float | None = None
     ) -> None:
-        self.column, self.values, self.weights, self.period = column, values, weights, period
+        self.column = column
+        self.values = values
+        self.weights = weights
+        self.period = period
         self.whole = whole = _Distribution(values, weights)
         self.has_levels = column.levels is not None or len(whole.values) <= 2
         self.resolution = 0.0
@@ -100,7 +108,8 @@ class Comparison:
 
     def outcomes(self, rows: Ints) -> list[Figure]:
         """The figures of these rows whether or not they differ, the leading one first."""
-        own, whole = _Distribution(self.values[rows], self.weights[rows]), self.whole
+        own = _Distribution(self.values[rows], self.weights[rows])
+        whole = self.whole
         if not own.n_rows:
             return []
         if not self.has_levels:
@@ -136,7 +145,8 @@ class Comparison:
 
     def _place(self, own: _Distribution) -> Figure:
         """High or low by the median; failing that, by the share beyond a bound or within two."""
-        whole, values = self.whole, own.values
+        whole = self.whole
+        values = own.values
         lead_below = own.up_to(values) - whole.up_to(values)
         lead_above = whole.under(values) - own.under(values)
         lesser, greater = sorted([lead_below.max(), lead_above.max()])
@@ -160,10 +170,10 @@ class Comparison:
     def _arc(self, own: _Distribution, period: float) -> Figure:
         """The middle of the rows on a circle, which is cut open opposite their mean."""
         start = (np.angle(own.shares @ on_circle(own.values, period)) / np.pi - 1) * period / 2
-        turned, all_turned = (
-            _Distribution((each.values - start) % period, each.shares) for each in (own, self.whole)
-        )
+        from_start = (own.values - start) % period
+        turned = _Distribution(from_start, own.shares)
+        all_turned = _Distribution((self.whole.values - start) % period, self.whole.shares)
         low, high = map(turned.quantile, _MIDDLE)
         inside, overall = (each.up_to(high) - each.under(low) for each in (turned, all_turned))
-        ends = own.values[np.abs((own.values - start) % period - [[low], [high]]).argmin(axis=1)]
+        ends = own.values[np.abs(from_start - [[low], [high]]).argmin(axis=1)]
         return self._share("between", tuple(ends), inside, overall)

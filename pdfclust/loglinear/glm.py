@@ -15,7 +15,8 @@ from .margins import MarginIndex, design_matrix, independent_columns
 _MAX_DESIGN_SIZE = 20_000_000
 # statsmodels takes full Newton steps, which from its own start overflow on very uneven tables.
 # A rough proportional fit, to this tolerance or this many sweeps, is a safe start.
-_START_TOLERANCE, _START_SWEEPS = 0.1, 1000
+_START_TOLERANCE = 0.1
+_START_SWEEPS = 1000
 # The true fit has the observed margins. statsmodels can report convergence short of that.
 _MARGIN_TOLERANCE = 1e-5
 

@@ -72,7 +72,8 @@ def plan_axes(
 ) -> list[Axis]:
     """Choose each column's bins, within `max_cells` in all. Every weight must be positive."""
     check_number("max_cells", max_cells, 1, integer=True)
-    axes, free = [], []
+    axes = []
+    free = []
     for j, wanted in enumerate(_one_per_column(bins, discrete, values.shape[1])):
         if wanted is None and discrete is not None and discrete[j]:
             levels = np.unique(values[:, j])
@@ -114,7 +115,9 @@ def grid_positions(values: Floats, axes: Sequence[Axis]) -> Floats:
 def find_cells(positions: Floats, shape: Ints, shift: Floats, start: int, cells: Ints) -> None:
     """Fill the zeroed `cells` with the flat cell numbers of the rows from `start` on."""
     for j in range(len(shape)):
-        size, step, along = shape[j], shift[j], positions[j, start:]
+        size = shape[j]
+        step = shift[j]
+        along = positions[j, start:]
         for row in range(len(cells)):
             found = int(along[row] + step)
             cells[row] = cells[row] * size + (found if found < size else size - 1)
@@ -151,7 +154,8 @@ def _equal_intervals(column: Floats, weights: Floats, size: int) -> Axis:
     check_number("A number of bins", size, 1, integer=True)
     least, low, high, most = quantiles(column, weights, [0, _TAIL, 1 - _TAIL, 1]).tolist()
     if low == high:
-        low, high = least, most
+        low = least
+        high = most
     return Axis(int(size) if high > low else 1, low=low, high=high)
 
 

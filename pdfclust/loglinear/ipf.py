@@ -18,11 +18,13 @@ def fit_ipf(
     """Return the fitted flat table, and whether its margins came within relative `tolerance`."""
     index = plain(index, np.uint32)
     bounds = np.append(0, index.max(axis=1).astype(np.int64) + 1)
-    targets, cells = np.zeros(bounds[-1]), np.empty(len(counts), np.int64)
+    targets = np.zeros(bounds[-1])
+    cells = np.empty(len(counts), np.int64)
     live_index = np.empty_like(index)
     n_live = _drop_empty_margins(counts, index, targets, cells, live_index)
     live, last, begun = np.ones((3, n_live))
-    totals, converged = np.zeros(len(targets)), False
+    totals = np.zeros(len(targets))
+    converged = False
     batch = max(1, _BATCH_COST // (n_live * len(index)))
     for done in range(0, max_sweeps, batch):
         stop = min(done + batch, max_sweeps)
@@ -94,7 +96,8 @@ def _sweep(
                     if abs(totals[total] - 1) > tolerance:
                         converged = False
             # This margin's totals now hold factors. One pass applies them and sums the next.
-            scaled, summed = index[margin], index[min(margin + 1, len(index) - 1)]
+            scaled = index[margin]
+            summed = index[min(margin + 1, len(index) - 1)]
             is_last = margin + 1 == len(index)
             for cell in range(len(fitted)):
                 fitted[cell] *= totals[scaled[cell]]

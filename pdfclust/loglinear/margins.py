@@ -36,13 +36,15 @@ def check_order(order: int, n_columns: int) -> None:
 
 def index_margins(shape: Sequence[int], order: int) -> MarginIndex:
     """Index every margin over `order` axes of a table of this shape."""
-    n_margins, n_cells = math.comb(len(shape), order), math.prod(shape)
+    n_margins = math.comb(len(shape), order)
+    n_cells = math.prod(shape)
     if n_margins * n_cells > _MAX_INDEX_SIZE:
         raise ValueError(
             f"A model of order {order} on {len(shape)} columns has {n_margins:,} margins of "
             f"{n_cells:,} cells, too many to fit. Lower the order, or use fewer columns or bins."
         )
-    index, first = np.empty((n_margins, *shape), np.uint32), 0
+    index = np.empty((n_margins, *shape), np.uint32)
+    first = 0
     for margin, kept in enumerate(combinations(range(len(shape)), order)):
         sizes = [size if j in kept else 1 for j, size in enumerate(shape)]
         last = first + math.prod(sizes)

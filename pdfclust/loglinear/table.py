@@ -62,7 +62,8 @@ def frequency_table(
     array([1., 2.])
     """
     values, columns, weights = check_table(X, discrete_features, sample_weight)
-    values, weights = values[weights > 0], weights[weights > 0]
+    values = values[weights > 0]
+    weights = weights[weights > 0]
     discrete = np.array([column.is_discrete for column in columns])
     axes = plan_axes(values, weights, discrete, bins_by_position(bins, columns), max_cells)
     shape = np.array([axis.size for axis in axes])

@@ -125,9 +125,11 @@ def shifted_grid_weights(
     check_number("tolerance", tolerance, 1e-12, 1)
     check_choice("solver", solver, SOLVERS)
     # A weight lost in rounding beside the largest counts as 0, or its cell's fit could underflow.
-    result, counted = np.ones(len(values)), weights > np.finfo(float).eps * weights.max()
+    result = np.ones(len(values))
+    counted = weights > np.finfo(float).eps * weights.max()
     if not counted.all():
-        values, weights = values[counted], weights[counted]
+        values = values[counted]
+        weights = weights[counted]
     axes = plan_axes(values, weights, discrete, bins, max_cells)
     varying = [j for j, axis in enumerate(axes) if axis.size > 1]
     if len(varying) <= order:  # constant columns aside, the model is saturated
@@ -137,8 +139,10 @@ def shifted_grid_weights(
     index = index_margins(shape.tolist(), order)
     positions = grid_positions(values[:, varying], axes)
     shifts = _draw_shifts(np.array([axis.can_shift for axis in axes]), n_shifts, random_state)
-    shares, max_sweeps = weights / weights.sum(), math.ceil(_SWEEPS_TIMES_TOLERANCE / tolerance)
-    log_ratios, total = np.zeros((len(shifts), index.shape[1])), np.zeros(len(values))
+    shares = weights / weights.sum()
+    max_sweeps = math.ceil(_SWEEPS_TIMES_TOLERANCE / tolerance)
+    log_ratios = np.zeros((len(shifts), index.shape[1]))
+    total = np.zeros(len(values))
 
     def fit_grids(start: int, stop: int) -> None:
         for grid in range(start, stop):
@@ -178,7 +182,8 @@ def has_useful_table(
 ) -> bool:
     """Whether more than `order` columns vary, and a table within `max_cells` can resolve them."""
     rows = values if weights.all() else values[weights > 0]
-    n_varying, n_cells = 0, 1
+    n_varying = 0
+    n_cells = 1
     for j, column in enumerate(rows.T):
         if (column != column[0]).any():
             n_varying += 1

@@ -88,7 +88,9 @@ class DensityClassifier(ClassifierMixin, ConditionalEstimator):
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
         labels = check_response(self, y, len(values), dtype=None)
         check_classification_targets(labels)
-        values, labels, weights = values[weights > 0], labels[weights > 0], weights[weights > 0]
+        values = values[weights > 0]
+        labels = labels[weights > 0]
+        weights = weights[weights > 0]
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(f"y holds only one class, {self.classes_[0]}: two or more are needed.")

@@ -25,7 +25,8 @@ class ConditionalEstimator(BaseEstimator):
 
     def _fit_joint(self, values: Floats, y: Floats, response: Column, weights: Floats) -> None:
         check_jitter_settings(self)
-        joint, columns = np.column_stack([values, y]), (*self.columns_, response)
+        joint = np.column_stack([values, y])
+        columns = (*self.columns_, response)
         if self.estimator is None:
             self.kernel_ = fit_lattice_kernel(
                 joint, columns, weights, conditional=True, n_jobs=self.n_jobs
@@ -36,11 +37,10 @@ class ConditionalEstimator(BaseEstimator):
         self.varies_ = np.ptp(values[weights > 0], axis=0) > 0
         used = np.flatnonzero([*self.varies_, True])
         self.joint_columns_ = tuple(columns[j] for j in used)
+        samples = jittered_samples(joint[:, used], self.joint_columns_, weights, self)
         self.estimators_ = [
             fit_clone(self.estimator, points, counts, self.joint_columns_)
-            for points, counts in jittered_samples(
-                joint[:, used], self.joint_columns_, weights, self
-            )
+            for points, counts in samples
         ]
 
     def _masses(self, values: Floats, responses: Floats, widths: Floats, prior: Floats) -> Floats:
@@ -51,7 +51,8 @@ class ConditionalEstimator(BaseEstimator):
         """
         rows = values[:, self.varies_].repeat(len(responses), axis=0)
         joint = np.column_stack([rows, np.tile(responses, len(values))])
-        points, masses = dummy_code(joint, self.joint_columns_), np.zeros((len(values), len(prior)))
+        points = dummy_code(joint, self.joint_columns_)
+        masses = np.zeros((len(values), len(prior)))
         for fitted in self.estimators_:
             log_masses = fitted.score_samples(points).reshape(masses.shape) + np.log(widths)
             known = np.isfinite(log_masses.max(axis=1))

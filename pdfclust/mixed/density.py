@@ -109,8 +109,10 @@ class JitteredDensity(DensityEstimator):
             self.bandwidth_ = self.kernel_.shear.marginal(self.kernel_.bandwidth)
             return self
         self.supports_ = find_supports(values, self.columns_, weights)
-        self.estimators_, self.total_ = [], 0.0
-        random, n_draws = as_generator(self.random_state), -(-N_POINTS // self.n_jitters)
+        self.estimators_ = []
+        self.total_ = 0.0
+        random = as_generator(self.random_state)
+        n_draws = -(-N_POINTS // self.n_jitters)
         for points, counts in jittered_samples(values, self.columns_, weights, self):
             fitted = fit_clone(self.estimator, points, counts, self.columns_)
             self.estimators_.append(fitted)
@@ -126,7 +128,8 @@ class JitteredDensity(DensityEstimator):
     def _log_density(self, values: Floats) -> Floats:
         if self.estimator is None:
             return self.kernel_.log_density(values, self.n_jobs)
-        points, log_sum = dummy_code(values, self.columns_), np.full(len(values), -np.inf)
+        points = dummy_code(values, self.columns_)
+        log_sum = np.full(len(values), -np.inf)
         for fitted in self.estimators_:
             log_sum = np.logaddexp(log_sum, fitted.score_samples(points))
         return log_sum - np.log(self.total_) + log_discount(values, self.supports_)

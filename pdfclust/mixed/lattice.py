@@ -21,7 +21,8 @@ from .support import Support, find_supports, log_discount
 _GAUSSIAN = KERNELS["gaussian"]
 # Discrete bandwidths in steps. The search starts where a neighbouring value has weight 0.14, from
 # which it can move either way, and ends where that is 2e-7: the sample frequencies.
-_DISCRETE_START, _DISCRETE_LEAST = 0.5, 0.18
+_DISCRETE_START = 0.5
+_DISCRETE_LEAST = 0.18
 # Step in the log bandwidth for the numerical derivative of a kernel's total.
 _DERIVATIVE_STEP = 1e-6
 
@@ -39,7 +40,8 @@ class LatticeKernel(NamedTuple):
     def log_density(self, queries: Floats, n_jobs: int | None) -> Floats:
         """The joint density, in which each row's kernel has total 1 over the supports."""
         log_totals = sum(self.log_totals(j, self.bandwidth[j]) for j in range(len(self.columns)))
-        widths, highest = coded_bandwidth(self.bandwidth, self.columns), np.min(log_totals)
+        widths = coded_bandwidth(self.bandwidth, self.columns)
+        highest = np.min(log_totals)
         log_sums = log_kernel_sum(
             dummy_code(self.shear.applied(queries), self.columns),
             dummy_code(self.values, self.columns),
@@ -52,7 +54,8 @@ class LatticeKernel(NamedTuple):
 
     def average(self, queries: Floats, table: Any, n_jobs: int | None) -> Floats:
         """The kernel-weighted mean of the rows of `table`, given every column but the last."""
-        given, means = self.columns[:-1], np.empty((len(queries), table.shape[1]))
+        given = self.columns[:-1]
+        means = np.empty((len(queries), table.shape[1]))
 
         def visit(rows: slice, shares: Floats, _log_sums: Floats) -> None:
             means[rows] = shares @ table
@@ -65,7 +68,8 @@ class LatticeKernel(NamedTuple):
 
     def log_totals(self, position: int, bandwidth: float) -> Floats:
         """For each row, the log of the sum or integral of exp(-z^2 / 2) over one column."""
-        log_integral, support = np.log(bandwidth) - _GAUSSIAN.log_peak, self.supports.get(position)
+        log_integral = np.log(bandwidth) - _GAUSSIAN.log_peak
+        support = self.supports.get(position)
         if support is None:
             return np.full(len(self.values), log_integral)
         if self.columns[position].kind == "nominal":
@@ -87,8 +91,10 @@ def fit_lattice_kernel(
     conditional: bool,
     n_jobs: int | None,
 ) -> LatticeKernel:
-    """Choose bandwidths by the leave-one-out likelihood of all columns, or of the last given the
-    rest. The second smooths irrelevant columns away (Hall, Racine and Li 2004)."""
+    """Choose bandwidths by the leave-one-out likelihood of all columns, or of the last alone.
+
+    That one, `conditional` on the rest, smooths irrelevant columns away (Hall, Racine and Li 2004).
+    """
     values = without_float_noise(values)
     supports = find_supports(values, columns, weights)
     values, weights = distinct_rows(values, weights)
@@ -111,20 +117,24 @@ def fit_lattice_kernel(
 def _search(
     kernel: LatticeKernel, modelled: range, budget: cv.Budget, is_scored: bool, n_jobs: int | None
 ) -> tuple[LatticeKernel, float]:
-    """The kernel with its best bandwidths, which start as their floors; and its mean log
-    likelihood, or 0 unless it `is_scored`."""
-    columns, shear, floor = kernel.columns, kernel.shear, kernel.bandwidth.copy()
+    """The kernel with its best bandwidths, and its mean log likelihood if it `is_scored`.
+
+    The given kernel's bandwidths are the floors of the search.
+    """
+    columns = kernel.columns
+    shear = kernel.shear
+    floor = kernel.bandwidth.copy()
     is_discrete = np.array([column.is_discrete for column in columns])
     folds = cv.make_folds(kernel.values, kernel.weights, is_discrete, budget)
     start, lowest, highest = search_bounds(folds, columns)
     floor[shear.columns] = np.minimum(floor[shear.columns], np.diag(shear.root))
     lowest = np.maximum(lowest, floor)
-    bandwidth, score = start, 0.0
+    bandwidth = start
+    score = 0.0
     if len(folds.values) > 1:
         thinned = kernel._replace(values=folds.values, weights=folds.weights, bandwidth=start)
-        criterion = cv.without_outliers(
-            _log_likelihood(thinned, folds, modelled, n_jobs), folds, start
-        )
+        log_likelihood = _log_likelihood(thinned, folds, modelled, n_jobs)
+        criterion = cv.without_outliers(log_likelihood, folds, start)
         bandwidth = cv.maximise(criterion, folds, start, lowest, highest)
         if is_scored:
             scores, _ = criterion(np.log(bandwidth))
@@ -152,7 +162,8 @@ def undo_thinning(bandwidth: Floats, folds: cv.Folds, columns: tuple[Column, ...
     is_continuous = np.array([not column.is_discrete for column in columns])
     factor = cv.undo_thinning(folds, is_continuous.sum())
     # Bias goes with a wide kernel's squared bandwidth, but with a narrow one's neighbour weight.
-    steps, narrowed = bandwidth[~is_continuous], bandwidth * factor
+    steps = bandwidth[~is_continuous]
+    narrowed = bandwidth * factor
     narrowed[~is_continuous] = np.maximum(steps * factor, (steps**-2 - 4 * np.log(factor)) ** -0.5)
     return narrowed
 
@@ -161,17 +172,20 @@ def _log_likelihood(
     kernel: LatticeKernel, folds: cv.Folds, modelled: range, n_jobs: int | None
 ) -> cv.Criterion:
     """The criterion for the density of the `modelled` columns, given those before them."""
-    points, owner = dummy_code(folds.values, kernel.columns), owners(kernel.columns)
-    by_column, given = np.eye(len(kernel.columns))[owner], owner < modelled.start
+    points = dummy_code(folds.values, kernel.columns)
+    owner = owners(kernel.columns)
+    by_column = np.eye(len(kernel.columns))[owner]
+    given = owner < modelled.start
+
+    def totals_under(bandwidth: Floats) -> Floats:
+        return np.column_stack([kernel.log_totals(j, bandwidth[j]) for j in modelled])
 
     def criterion(log_bandwidth: Floats) -> tuple[Floats, Floats]:
         bandwidth = np.exp(log_bandwidth)
         widths = coded_bandwidth(bandwidth, kernel.columns)
-        totals, nudged = (
-            np.column_stack([kernel.log_totals(j, bandwidth[j] * np.exp(step)) for j in modelled])
-            for step in (0, _DERIVATIVE_STEP)
-        )
-        log_totals, growth = totals.sum(axis=1), (nudged - totals) / _DERIVATIVE_STEP
+        totals = totals_under(bandwidth)
+        growth = (totals_under(bandwidth * np.exp(_DERIVATIVE_STEP)) - totals) / _DERIVATIVE_STEP
+        log_totals = totals.sum(axis=1)
         weights = folds.weights * np.exp(log_totals.min() - log_totals)
         scores, slopes, mean_growth = cv.held_out_sums(
             folds, points, weights, widths, growth, n_jobs

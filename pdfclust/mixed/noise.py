@@ -1,7 +1,7 @@
 """Nagler's noise family, and jittering: adding that noise to the discrete columns."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,20 @@ from scipy import special, stats
 from .._base.arrays import Floats, Ints
 from .._base.checks import check_number, check_table
 from .._base.columns import Column, DiscreteFeatures
-from .._base.seeds import as_generator
+from .._base.seeds import Seed, as_generator
 from .dummies import count_dummies, dummy_code, owners
 
 # Whole weights become repeated rows, each with noise of its own, up to this many rows.
 _MAX_REPEATED = 100_000
+
+
+class JitterSettings(Protocol):
+    """An estimator that jitters."""
+
+    theta: float
+    nu: float
+    n_jitters: int
+    random_state: Seed
 
 
 class _Noise(stats.rv_continuous):
@@ -126,14 +135,14 @@ def jitter(
 
 
 def jittered_samples(
-    values: Floats, columns: tuple[Column, ...], weights: Floats, settings: Any
+    values: Floats, columns: tuple[Column, ...], weights: Floats, settings: JitterSettings
 ) -> Iterator[tuple[Floats, Floats]]:
     """Yield dummy-coded, jittered rows with their weights.
 
     A row's noise depends neither on the order of the rows nor on the names of nominal levels.
-    `settings` is an estimator with `theta`, `nu`, `n_jitters` and `random_state`.
     """
-    values, weights = values[weights > 0], weights[weights > 0]
+    values = values[weights > 0]
+    weights = weights[weights > 0]
     # A row that counts several times gets as many draws of noise.
     copies = np.rint(weights).clip(1)
     if copies.sum() <= max(len(weights), _MAX_REPEATED):
@@ -142,19 +151,22 @@ def jittered_samples(
     ranks = _rank_levels(values, columns, weights)
     for position, rank in ranks.items():
         values[:, position] = rank[values[:, position].astype(np.int64)]
-    order, owner = np.lexsort([weights, *values.T[::-1]]), owners(columns)
+    order = np.lexsort([weights, *values.T[::-1]])
+    owner = owners(columns)
     random = as_generator(settings.random_state)
-    for _ in range(settings.n_jitters if any(column.is_discrete for column in columns) else 1):
+    has_noise = any(column.is_discrete for column in columns)
+    for _ in range(settings.n_jitters if has_noise else 1):
         points = _add_noise(values[order], columns, settings.theta, settings.nu, True, random)
         for position, rank in ranks.items():  # back to the columns' own codes
             dummies = points[:, owner == position]
-            points[:, owner == position] = (
-                dummies[:, rank] if len(rank) > 2 else 1 - dummies if rank[0] else dummies
-            )
+            if len(rank) > 2:
+                points[:, owner == position] = dummies[:, rank]
+            elif rank[0]:
+                points[:, owner == position] = 1 - dummies
         yield points, weights[order]
 
 
-def check_jitter_settings(settings: Any, fewest_jitters: int = 1) -> None:
+def check_jitter_settings(settings: JitterSettings, fewest_jitters: int = 1) -> None:
     """Raise unless an estimator's `theta`, `nu` and `n_jitters` are valid."""
     _check_noise(settings.theta, settings.nu)
     check_number("n_jitters", settings.n_jitters, fewest_jitters, integer=True)
@@ -172,7 +184,8 @@ def _rank_levels(values: Floats, columns: tuple[Column, ...], weights: Floats) -
     is_nominal = np.array([column.kind == "nominal" for column in columns])
     ranks = {}
     for position in np.flatnonzero(is_nominal).tolist():
-        codes, size = values[:, position].astype(np.int64), len(columns[position].levels or ())
+        codes = values[:, position].astype(np.int64)
+        size = len(columns[position].levels or ())
         keys = [np.bincount(codes, weights * column, size) for column in values.T[~is_nominal]]
         ranks[position] = np.lexsort([*keys, np.bincount(codes, weights, size)]).argsort()
     return ranks
@@ -205,6 +218,7 @@ def _stratified(levels: Floats, random: np.random.Generator) -> Floats:
     """
     order = np.lexsort([random.random(len(levels)), levels])
     _, first, sizes = np.unique(levels[order], return_index=True, return_counts=True)
-    uniform, slices = np.empty(len(levels)), np.arange(len(levels)) - first.repeat(sizes)
+    uniform = np.empty(len(levels))
+    slices = np.arange(len(levels)) - first.repeat(sizes)
     uniform[order] = (slices + random.random(len(levels))) / sizes.repeat(sizes)
     return uniform

@@ -102,7 +102,9 @@ class DensityRegressor(RegressorMixin, ConditionalEstimator):
         check_choice("discrete_response", self.discrete_response, ("auto", True, False))
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
         y = check_response(self, y, len(values))
-        values, y, weights = values[weights > 0], y[weights > 0], weights[weights > 0]
+        values = values[weights > 0]
+        y = y[weights > 0]
+        weights = weights[weights > 0]
         y = without_float_noise(y[:, None])[:, 0]
         is_whole = bool((y == np.rint(y)).all())
         self.discrete_response_ = is_whole and self.discrete_response is not False
@@ -148,7 +150,8 @@ class DensityRegressor(RegressorMixin, ConditionalEstimator):
         -------
         ndarray of shape (n_queries,), or (n_queries, n_values) if `y` has two dimensions
         """
-        values, limits = check_query_rows(self, X), np.array(y, dtype=np.float64, ndmin=1)
+        values = check_query_rows(self, X)
+        limits = np.array(y, dtype=np.float64, ndmin=1)
         if limits.ndim > 2 or len(limits) not in (1, len(values)):
             raise ValueError(
                 f"y has shape {limits.shape}, but there are {len(values)} rows. To ask every row "
@@ -183,14 +186,16 @@ class DensityRegressor(RegressorMixin, ConditionalEstimator):
         ndarray of shape (n_queries,) or (n_queries, n_levels)
             Whole numbers if the response is discrete. Quantiles never cross.
         """
-        values, levels = check_query_rows(self, X), check_fractions(q)
+        values = check_query_rows(self, X)
+        levels = check_fractions(q)
 
         def quantiles(rows: slice, masses: Floats) -> Floats:
             reached = masses.cumsum(axis=1)[:, :-1] + _ROUNDING
             cell = np.column_stack([(reached < level).sum(axis=1) for level in levels.ravel()])
             below, inside = _below_and_inside(masses, cell)
             part = np.clip((levels.ravel() - below) / np.maximum(inside, _ROUNDING), 0, 1)
-            low, high = self.cells_.edges[cell], self.cells_.edges[cell + 1]
+            low = self.cells_.edges[cell]
+            high = self.cells_.edges[cell + 1]
             if self.discrete_response_:
                 return low - 0.5 + np.maximum(np.ceil(part * (high - low)), 1)
             return low + part * (high - low)
@@ -199,7 +204,8 @@ class DensityRegressor(RegressorMixin, ConditionalEstimator):
 
     def _summarise(self, values: Floats, summary: Callable[[slice, Floats], Floats]) -> Floats:
         """Apply `summary` to the rows' cell probabilities, a batch at a time."""
-        cells, parts = self.cells_, []
+        cells = self.cells_
+        parts = []
         if self.estimator is None:
             members, spread = kernel_masses(self.kernel_, cells)
         step = max(_MASSES_HELD // (len(cells.middles) * values.shape[1]), 1)

@@ -18,6 +18,8 @@ _N_EDGES = 128
 _MAX_INTEGERS = 512
 # Bandwidths beyond the data that the cells reach; 3e-5 of the outermost kernel lies farther.
 _MARGIN = 4.0
+# In bandwidths, the edges that show the shape of a kernel.
+_AROUND_A_PILE = np.linspace(-_MARGIN, _MARGIN, 17)[1:-1]
 
 
 class Cells(NamedTuple):
@@ -40,39 +42,46 @@ class Cells(NamedTuple):
 
 def cells_for(y: Floats, weights: Floats, bandwidth: float, is_discrete: bool) -> Cells:
     """Cut up the range of `y`, widened by the reach of kernels of this bandwidth."""
-    low, high = y.min() - _MARGIN * bandwidth, y.max() + _MARGIN * bandwidth
+    low = y.min() - _MARGIN * bandwidth
+    high = y.max() + _MARGIN * bandwidth
     marks = quantiles(y, weights, np.linspace(0, 1, _N_EDGES))
     # Piles of equal values, and the ends, need edges around them for their kernels' shape.
     piles = np.unique(np.r_[marks[0], marks[1:][np.diff(marks) == 0], marks[-1]])
-    around = np.add.outer(piles, np.linspace(-_MARGIN, _MARGIN, 17)[1:-1] * bandwidth)
+    around = np.add.outer(piles, _AROUND_A_PILE * bandwidth)
     edges = np.unique(np.r_[np.linspace(low, high, _N_EDGES), marks, around.ravel()])
-    middles, discount = (edges[1:] + edges[:-1]) / 2, np.ones(len(edges) - 1)
+    middles = (edges[1:] + edges[:-1]) / 2
+    discount = np.ones(len(middles))
     if is_discrete:
-        # A response that was never negative is a count.
-        low, high = np.maximum(np.floor(low), 0 if y.min() >= 0 else -np.inf), np.ceil(high)
-        each = np.arange(low, high + 1) if high - low < _MAX_INTEGERS else np.rint(edges)
-        integers = np.r_[each.clip(low, high), low, high]
-        edges = np.union1d(integers - 0.5, np.r_[piles, high] + 0.5)
+        edges = _between_integers(edges, piles, low, high, is_count=bool(y.min() >= 0))
         middles = np.rint((edges[1:] + edges[:-1]) / 2)
-        discount = find_supports(y[:, None], (Column("y", "integer"),), weights)[0].discount(
-            middles
-        )
+        support = find_supports(y[:, None], (Column("y", "integer"),), weights)[0]
+        discount = support.discount(middles)
     prior = np.bincount(np.searchsorted(edges, y) - 1, weights, len(middles)) / weights.sum()
     return Cells(edges, middles, discount, prior)
 
 
+def _between_integers(
+    edges: Floats, piles: Floats, low: float, high: float, is_count: bool
+) -> Floats:
+    """Edges at half-integers: around every integer if they are few, and always around a pile."""
+    low = max(np.floor(low), 0) if is_count else np.floor(low)
+    high = np.ceil(high)
+    each = np.arange(low, high + 1) if high - low < _MAX_INTEGERS else np.rint(edges)
+    integers = np.r_[each.clip(low, high), low, high]
+    return np.union1d(integers - 0.5, np.r_[piles, high] + 0.5)
+
+
 def kernel_masses(kernel: LatticeKernel, cells: Cells) -> tuple[sparse.csr_array, Floats]:
     """Which cell each training row is in, and how its response kernel spreads over all cells."""
-    y, cell = kernel.values[:, -1], cells.find(kernel.values[:, -1])
+    y = kernel.values[:, -1]
+    cell = cells.find(kernel.values[:, -1])
     used, member_of = np.unique(cell, return_inverse=True)
     members = sparse.csr_array((np.ones(len(y)), (np.arange(len(y)), member_of)))
     centres = np.bincount(cell, kernel.weights * y)[used] / np.bincount(cell, kernel.weights)[used]
     spread = np.diff(special.ndtr((cells.edges - centres[:, None]) / kernel.bandwidth[-1]))
     if kernel.columns[-1].is_discrete:
-        z, single = (
-            (cells.middles - centres[:, None]) / kernel.bandwidth[-1],
-            np.diff(cells.edges) == 1,
-        )
+        z = (cells.middles - centres[:, None]) / kernel.bandwidth[-1]
+        single = np.diff(cells.edges) == 1  # the cell holds one integer
         spread[:, single] = KERNELS["gaussian"].pdf(z[:, single]) / kernel.bandwidth[-1]
     spread *= cells.discount
     return members, spread / spread.sum(axis=1, keepdims=True)

@@ -48,7 +48,8 @@ def learn_shear(values: Floats, weights: Floats, columns: Ints, n_jobs: int | No
     columns = columns[np.ptp(values[:, columns], axis=0) > 0]
     if len(columns) < 2:
         return Shear.none()
-    numbers, is_aligned = values[:, columns], np.zeros(len(columns), bool)
+    numbers = values[:, columns]
+    is_aligned = np.zeros(len(columns), bool)
     root = learn_shape(numbers, weights, is_aligned, None, QUICK, False, n_jobs).root
     if np.log(np.hypot.reduce(root, axis=1) / np.diag(root)).mean() < _LEAST_TILT:
         return Shear.none()

@@ -45,7 +45,8 @@ class Support(NamedTuple):
         narrow = np.flatnonzero(widths < _WIDE)
         for start in range(0, len(narrow), _BATCH):
             rows = narrow[start : start + _BATCH]
-            centre, width = centres[rows, None], widths[rows, None]
+            centre = centres[rows, None]
+            width = widths[rows, None]
             reach = np.ceil(kernel.reach * width.max()) + 1
             z = np.rint(centre) + np.arange(-reach, reach + 1)
             totals[rows] = (self.share(z) * kernel.pdf((z - centre) / width) / width).sum(axis=1)
@@ -56,7 +57,8 @@ def find_supports(
     values: Floats, columns: tuple[Column, ...], weights: Floats
 ) -> dict[int, Support]:
     """The support of each discrete column, by position."""
-    counts, supports = as_frequencies(weights), {}
+    counts = as_frequencies(weights)
+    supports = {}
     rare = 1 / (counts.sum() + 1)
     for position, column in enumerate(columns):
         if column.kind == "integer":

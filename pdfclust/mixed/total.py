@@ -34,27 +34,33 @@ def total_mass(
     """Sum the estimate fitted to `points` over discrete columns, and integrate over the rest."""
     if not supports:
         return 1.0
-    if isinstance(fitted, KernelDensity) and (fitted.kernel, fitted.metric) == (
-        "gaussian",
-        "euclidean",
-    ):
+    is_scikit = isinstance(fitted, KernelDensity)
+    if is_scikit and fitted.kernel == "gaussian" and fitted.metric == "euclidean":
         fitted = KDE(fitted.bandwidth_).fit(points, sample_weight=weights)
     if type(fitted) is KDE:
         return _product_kernel_total(fitted, columns, supports)
-    margins = [s.is_open * (s.high - s.low + _MARGIN) for s in supports.values()]
-    ends = [(s.low - m, s.high + m + 1) for s, m in zip(supports.values(), margins, strict=True)]
-    if len(supports) == len(columns) and math.prod(b - a for a, b in ends) <= N_POINTS:
-        axes = np.meshgrid(*(np.arange(a, b, dtype=np.float64) for a, b in ends))
+    ranges = [_range_of(support) for support in supports.values()]
+    n_cells = math.prod(stop - start for start, stop in ranges)
+    if len(supports) == len(columns) and n_cells <= N_POINTS:
+        axes = np.meshgrid(*(np.arange(start, stop, dtype=np.float64) for start, stop in ranges))
         cells = np.column_stack([axis.ravel() for axis in axes])
         return _weighted_sum(fitted, cells, columns, supports, np.zeros(len(cells)))
     return _sampled_total(fitted, points, weights, columns, supports, n_draws, random)
+
+
+def _range_of(support: Support) -> tuple[float, float]:
+    """The start and stop of the integers at which an estimate has any mass."""
+    margin = support.high - support.low + _MARGIN if support.is_open else 0
+    return support.low - margin, support.high + margin + 1
 
 
 def _product_kernel_total(
     kde: KDE, columns: tuple[Column, ...], supports: dict[int, Support]
 ) -> float:
     """Exact, since each kernel's total is a product over the columns."""
-    kernel, owner, totals = KERNELS[kde.kernel], owners(columns), kde.weights_.copy()
+    kernel = KERNELS[kde.kernel]
+    owner = owners(columns)
+    totals = kde.weights_.copy()
     factors = np.ones(len(totals)) if kde.factors_ is None else kde.factors_
     for position, support in supports.items():
         centres = kde.centres_[:, owner == position]
@@ -77,7 +83,8 @@ def _sampled_total(
     random: np.random.Generator,
 ) -> float:
     """Importance sampling: a draw stands for the discrete values in whose unit cell it lies."""
-    seed, proposal = int(random.integers(2**31 - 1)), fitted
+    seed = int(random.integers(2**31 - 1))
+    proposal = fitted
     draws = _draw(fitted, n_draws, seed)
     if draws is None:
         proposal = KDE(kernel="t7").fit(points, sample_weight=weights)

@@ -13,6 +13,8 @@ from ..diagnostics.phrases import counted, listed, percent
 
 # Clusters that are spelt out for a coarser cut.
 _MOST_JOINED = 12
+# And for a verdict.
+_MOST_NAMED = 8
 _MEANINGS = {
     "firm": "found again when half the rows are clustered afresh",
     "fair": "mostly found again in half the rows",
@@ -28,15 +30,19 @@ def sureness(trusts: list[Trust], numbers: Ints) -> str:
     sentences = []
     for verdict, meaning in _MEANINGS.items():
         own = numbers[[trust.verdict == verdict for trust in trusts]].tolist()
-        if len(own) == len(trusts):
-            which = "Both are" if len(own) == 2 else "All are"
-        elif len(own) == 1:
-            which = f"Cluster {own[0]} is"
-        else:
-            which = f"Clusters {listed(own)} are" if len(own) < 9 else f"{len(own):,} clusters are"
         if own:
-            sentences.append(f"{which} {verdict}: {meaning}.")
+            sentences.append(f"{_which_are(own, len(trusts))} {verdict}: {meaning}.")
     return " ".join(sentences)
+
+
+def _which_are(numbers: list[int], n_clusters: int) -> str:
+    if len(numbers) == n_clusters:
+        return "Both are" if n_clusters == 2 else "All are"
+    if len(numbers) == 1:
+        return f"Cluster {numbers[0]} is"
+    if len(numbers) <= _MOST_NAMED:
+        return f"Clusters {listed(numbers)} are"
+    return f"{len(numbers):,} clusters are"
 
 
 def other_cuts(model: PDFCluster, numbers: Ints) -> str:
@@ -67,7 +73,8 @@ def _change(model: PDFCluster, n_clusters: int, numbers: Ints) -> str:
 def coverage(model: PDFCluster, values: Any, weights: Floats) -> list[str]:
     """Which rows and columns the clusters rest on, and which had gaps."""
     is_counted = weights > 0
-    n_gaps, has_gaps = np.zeros(values.shape[1], np.int64), np.zeros(len(weights), bool)
+    n_gaps = np.zeros(values.shape[1], np.int64)
+    has_gaps = np.zeros(len(weights), bool)
     for rows in () if sparse.issparse(values) else row_blocks(*values.shape):
         is_missing = np.isnan(values[rows]) & is_counted[rows, None]
         n_gaps += is_missing.sum(axis=0)
@@ -98,7 +105,8 @@ def coverage(model: PDFCluster, values: Any, weights: Floats) -> list[str]:
 
 def _idle_columns(model: PDFCluster) -> Ints:
     """The columns that cannot move a row in the space."""
-    space, geometry = model._landscape.space, model._geometry
+    space = model._landscape.space
+    geometry = model._geometry
     if geometry.projection.n_components or geometry.is_cosine:
         return np.empty(0, np.int64)
     scores = np.split(space.scores, space.level_start)[1:]

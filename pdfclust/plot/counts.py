@@ -36,13 +36,16 @@ def cells(fit: LogLinearFit, *, ax: Axes | None = None) -> Axes:
     """
     if not isinstance(fit, LogLinearFit):
         raise TypeError(f"cells takes the result of fit_loglinear, not {type(fit)}.")
-    fitted, observed, ax = np.ravel(fit.fitted), np.ravel(fit.observed), axes(ax)
+    fitted = np.ravel(fit.fitted)
+    observed = np.ravel(fit.observed)
+    ax = axes(ax)
     top = 1.05 * max(fitted.max(), observed.max())
     across, up = (np.rint(np.sqrt(counts / top) * _RESOLUTION) for counts in (fitted, observed))
     shown = np.unique(across * (_RESOLUTION + 1) + up, return_index=True)[1]
     root = np.linspace(0, np.sqrt(top), _RESOLUTION)
     # The root of a Poisson count has a deviation of about 1/2.
-    low, high = (root - 1).clip(0) ** 2, (root + 1) ** 2
+    low = (root - 1).clip(0) ** 2
+    high = (root + 1) ** 2
     ax.fill_between(root**2, low, high, color=GREY, alpha=0.25, lw=0, label="Poisson noise")
     ax.plot([0, top], [0, top], color=GREY, linewidth=1)
     ax.plot(fitted[shown], observed[shown], ".", color=BLUE, ms=4, clip_on=False, label="cell")

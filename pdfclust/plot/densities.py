@@ -58,19 +58,22 @@ def density(
     falling = np.unique(check_fractions(probabilities))[::-1]
     if not len(falling) or falling[0] == 1 or falling[-1] == 0:
         raise ValueError(f"probabilities must lie strictly between 0 and 1, not {probabilities}.")
-    chosen, ax = choose_columns(columns, kde.columns_), axes(ax)
+    chosen = choose_columns(columns, kde.columns_)
+    ax = axes(ax)
     # The grid must hold well over the largest probability, or that region would not close.
     limits = {j: _limits(kde, j, min(STRAY_SHARE, (1 - falling[0]) / 10)) for j in chosen}
     shades = colormaps["Blues"](np.linspace(0.25, 0.9, len(falling)))
     for panel, x, y in panels(ax, chosen, kde.columns_, diagonal=True):
         pair = [x] if x == y else [x, y]
         grid = kde.grid(pair, limits=[limits[j] for j in pair])
-        (_curve if x == y else _contours)(panel, grid, grid.density_levels(falling), shades)
+        draw = _curve if x == y else _contours
+        draw(panel, grid, grid.density_levels(falling), shades)
         if x == y and panel is not ax:
             panel.set_yticks([])
     if len(chosen) == 1:
         ax.set_ylabel("Density")
-    keys, names = [Patch(color=shade) for shade in shades], [f"{100 * p:g}%" for p in falling]
+    keys = [Patch(color=shade) for shade in shades]
+    names = [f"{100 * p:g}%" for p in falling]
     ax.legend(keys[::-1], names[::-1], loc="upper right", title="Probability", fontsize="small")
     return ax
 

@@ -12,7 +12,8 @@ from .style import GREY, axes, colours, plain_text
 # More panels than this cannot be read in a figure of the usual size.
 _MOST_PANELS = 6
 # The shares of a panel's room, across and up, that are left for the gap and the lettering.
-_GAP, _LETTERING = 0.08, 0.42
+_GAP = 0.08
+_LETTERING = 0.42
 # Characters that fit, in small type, across whole axes.
 _LINE_WIDTH = 76
 
@@ -44,7 +45,8 @@ def valleys(model: PDFCluster, *, cluster: int | None = None, ax: Axes | None = 
     >>> valleys(PDFCluster().fit(X), ax=Figure().subplots()).get_xlabel()
     'x1'
     """
-    borders, ax = find_borders(model, cluster), axes(ax)
+    borders = find_borders(model, cluster)
+    ax = axes(ax)
     if len(borders) == 1:
         _draw(ax, borders[0], _LINE_WIDTH)
         return ax
@@ -54,8 +56,8 @@ def valleys(model: PDFCluster, *, cluster: int | None = None, ax: Axes | None = 
         return ax
     if len(borders) > _MOST_PANELS:
         ax.set_title(f"The {_MOST_PANELS} faintest of {len(borders)} borders", size="medium")
-        is_rejected = borders[-1].cluster == borders[-1].other
-        borders[_MOST_PANELS - is_rejected : len(borders) - is_rejected] = []
+        rejected = [border for border in borders if border.cluster == border.other]
+        borders = borders[: _MOST_PANELS - len(rejected)] + rejected
     n_rows = math.ceil(len(borders) / 2)
     height = 1 / n_rows - _LETTERING / 3
     for position, border in enumerate(borders):
@@ -67,15 +69,15 @@ def valleys(model: PDFCluster, *, cluster: int | None = None, ax: Axes | None = 
 
 
 def _draw(ax: Axes, border: Border, width: int) -> None:
-    first, second = colours(
-        [border.cluster, -1 if border.cluster == border.other else border.other]
-    )
-    own, total = border.heights[0], border.heights.sum(axis=0)
+    is_rejected = border.cluster == border.other
+    first, second = colours([border.cluster, -1 if is_rejected else border.other])
+    own = border.heights[0]
+    total = border.heights.sum(axis=0)
     ax.stairs(total, border.edges, fill=True, color=second)
     ax.stairs(own, border.edges, fill=True, color=first)
     ax.axvline(0, color=GREY, linestyle="--", linewidth=1)
     sides = f"{border.cluster} | {border.other}"
-    if border.cluster == border.other:
+    if is_rejected:
         sides = f"Rejected split of {border.cluster}"
     valley = "no valley"
     if border.valley:

@@ -1,5 +1,7 @@
 """The cluster tree and its mode function."""
 
+from typing import NamedTuple
+
 import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +13,24 @@ from .style import BLUE, GREY, MOST_NUMBERED, axes, colours, numbered
 
 # The most trunk shown, and the space at each end, as shares of the height of the branches.
 # The trunk runs down to the remotest row, and would squeeze them.
-_TRUNK, _HEADROOM = 0.25, 0.05
+_TRUNK = 0.25
+_HEADROOM = 0.05
+# In points.
+_THINNEST_LINE = 0.5
+_WIDEST_LINE = 3
+
+
+class _Stem(NamedTuple):
+    position: float
+    low: float
+    high: float
+    label: int
+
+
+class _Fork(NamedTuple):
+    level: float
+    left: float
+    right: float
 
 
 def tree(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
@@ -37,31 +56,19 @@ def tree(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
     >>> model = PDFCluster().fit(np.random.default_rng(0).normal(size=(300, 2)))
     >>> ax = tree(model, ax=Figure().subplots())
     """
-    graph, ax = _without_noise(model), axes(ax)
-    peaks = np.full(model.n_clusters_ + 1, -np.inf)  # the last is for the background
-    np.maximum.at(peaks, model.labels_, model.log_density_)
-    position: dict[int, float] = {}
-    leaves: list[int] = []
-    upright, across = [], []
-    for node in nx.dfs_postorder_nodes(graph, graph.graph["root"]):
-        low, high, label = (graph.nodes[node][key] for key in ("level_low", "level_high", "label"))
-        if children := [position[child] for child in graph[node]]:
-            position[node] = (min(children) + max(children)) / 2
-            across.append((high, min(children), max(children)))
-        else:
-            position[node], high = len(leaves), max(high, peaks[label])
-            leaves.append(label)
-        upright.append((position[node], low, high, label))
-    positions, lows, highs, labels = zip(*upright, strict=True)
-    width = float(np.clip(3 * MOST_NUMBERED / len(leaves), 0.5, 3))
-    levels, lefts, rights = np.reshape(across, (-1, 3)).T
-    ax.hlines(levels, lefts, rights, colors=GREY, linewidth=min(width, 1.5))
+    leaves, stems, forks = _lay_out(model)
+    ax = axes(ax)
+    positions, lows, highs, labels = zip(*stems, strict=True)
+    levels, lefts, rights = np.reshape(forks, (-1, 3)).T
+    width = float(np.clip(_WIDEST_LINE * MOST_NUMBERED / len(leaves), _THINNEST_LINE, _WIDEST_LINE))
+    ax.hlines(levels, lefts, rights, colors=GREY, linewidth=min(width, _WIDEST_LINE / 2))
     ax.vlines(positions, lows, highs, colors=colours(labels).tolist(), linewidth=width)
-    if across and max(highs) > levels.min():
+    if forks and max(highs) > levels.min():
         span = max(highs) - levels.min()
         bottom = max(min(lows), levels.min() - _TRUNK * span)
         ax.set_ylim(bottom - _HEADROOM * span, max(highs) + _HEADROOM * span)
-    some, margin = numbered(len(leaves)), 0.6 + len(leaves) / 100
+    some = numbered(len(leaves))
+    margin = 0.6 + len(leaves) / 100
     ax.set_xticks(range(len(leaves))[some], map(str, leaves[some]))
     if len(leaves) > MOST_NUMBERED / 2:
         ax.tick_params(axis="x", labelsize="small", labelrotation=90)
@@ -91,17 +98,42 @@ def mode_function(model: PDFCluster, *, ax: Axes | None = None) -> Axes:
     >>> model = PDFCluster().fit(np.random.default_rng(0).normal(size=(300, 2)))
     >>> ax = mode_function(model, ax=Figure().subplots())
     """
-    clusters, ax = _without_noise(model), axes(ax)
+    clusters = _without_noise(model)
+    ax = axes(ax)
     ax.step(*count_groups(clusters), where="post", color=BLUE, linewidth=2)
     ax.set(xlabel="Share of the rows, densest first", ylabel="Separate groups", ylim=(0, None))
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     return ax
 
 
+def _lay_out(model: PDFCluster) -> tuple[list[int], list[_Stem], list[_Fork]]:
+    """The labels of the leaves from left to right, and the lines of the tree."""
+    graph = _without_noise(model)
+    peaks = np.full(model.n_clusters_ + 1, -np.inf)  # the last is for the background
+    np.maximum.at(peaks, model.labels_, model.log_density_)
+    position: dict[int, float] = {}
+    leaves: list[int] = []
+    stems = []
+    forks = []
+    for node in nx.dfs_postorder_nodes(graph, graph.graph["root"]):
+        low, high, label = (graph.nodes[node][key] for key in ("level_low", "level_high", "label"))
+        if children := [position[child] for child in graph[node]]:
+            position[node] = (min(children) + max(children)) / 2
+            forks.append(_Fork(high, min(children), max(children)))
+        else:
+            position[node] = len(leaves)
+            high = max(high, peaks[label])
+            leaves.append(label)
+        stems.append(_Stem(position[node], low, high, label))
+    return leaves, stems, forks
+
+
 def _without_noise(model: PDFCluster) -> nx.DiGraph:
     """The tree with one leaf per cluster, and no node that has a single child."""
-    full, pruned = model.tree_, nx.DiGraph()
-    nodes, order = full.nodes, list(nx.dfs_postorder_nodes(full, 0))
+    full = model.tree_
+    pruned = nx.DiGraph()
+    nodes = full.nodes
+    order = list(nx.dfs_postorder_nodes(full, 0))
     leaves = sorted((n for n in order if not full[n]), key=lambda n: nodes[n]["strength"])
     strongest = set({nodes[leaf]["label"]: leaf for leaf in leaves}.values())
     branch: dict[int, int] = {}  # the node of the pruned tree that each node is a part of

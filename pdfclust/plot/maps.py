@@ -21,10 +21,19 @@ from .style import axes, colours, plain_text
 FEW_CLUSTERS = 12
 _DENSE_SHARE = 0.3
 # Numbers that fit on whole axes, and the share of their height that one takes.
-_MOST_NUMBERS, _NUMBER_ROOM = 120, 0.05
+_MOST_NUMBERS = 120
+_NUMBER_ROOM = 0.05
 # An axis is named after a column whose correlation with it is at least this.
 _NAMING_CORRELATION = 0.6
 _NAME_WIDTH = 26
+_OPACITY = 0.8
+_BACKGROUND_OPACITY = 0.35
+_FRINGE_OPACITY = 0.12
+# In points squared: the area of all the dots together, and the limits on that of one.
+_INK = 20_000
+_DOT_SIZES = 5, 22
+# Across and up whole axes, where a number may stand.
+_SPOTS = np.arange(0.03, 0.98, 0.01)
 
 
 class _View(NamedTuple):
@@ -72,17 +81,18 @@ def draw_map(model: PDFCluster, values: Any, numbers: Ints, *, ax: Axes) -> Axes
     view = _view(model, values[rows], rows)
     is_shown = ~np.isnan(view.places).any(axis=1)
     is_shown[is_shown] = are_near(view.places[is_shown], model.labels_[rows[is_shown]])
-    rows, places = rows[is_shown], view.places[is_shown]
+    rows = rows[is_shown]
+    places = view.places[is_shown]
     labels = model.labels_[rows]
     groups = members(labels, np.ones(len(rows)))
 
-    opacity = np.where(labels < 0, 0.35, 0.8)
+    opacity = np.where(labels < 0, _BACKGROUND_OPACITY, _OPACITY)
     if model.n_clusters_ > FEW_CLUSTERS and not view.has_units:
         for own in groups.values():
             distance = np.linalg.norm(places[own] - np.median(places[own], axis=0), axis=1)
-            opacity[own[distance > np.quantile(distance, _DENSE_SHARE)]] = 0.12
+            opacity[own[distance > np.quantile(distance, _DENSE_SHARE)]] = _FRINGE_OPACITY
     order = np.argsort(opacity, kind="stable")
-    size = float(np.clip(20_000 / max(len(rows), 1), 5, 22))
+    size = float(np.clip(_INK / max(len(rows), 1), *_DOT_SIZES))
     shades = np.c_[colours(labels), opacity][order]
     ax.scatter(places[order, 0], places[order, 1], s=size, color=shades, linewidths=0)
     ax.set_xlabel(view.names[0])
@@ -97,10 +107,12 @@ def draw_map(model: PDFCluster, values: Any, numbers: Ints, *, ax: Axes) -> Axes
 
 
 def _view(model: PDFCluster, values: Any, rows: Ints) -> _View:
-    columns, angles = model.columns_, model._geometry.angles
+    columns = model.columns_
+    angles = model._geometry.angles
     names = [plain_text(column.name, 2 * _NAME_WIDTH) for column in columns]
     if len(angles.latitude):
-        across, up = angles.cyclic[0], angles.latitude[0]
+        across = angles.cyclic[0]
+        up = angles.latitude[0]
         places = np.c_[_unbroken(plain(values[:, across])), values[:, up]]
         return _View(places, (names[across], names[up]), True)
     are_numbers = all(column.kind in ("continuous", "integer") for column in columns)
@@ -167,8 +179,7 @@ def _number(ax: Axes, groups: dict[int, Floats], numbers: Ints) -> None:
     is_few = len(groups) <= FEW_CLUSTERS
     n_digits = len(str(numbers.max()))
     room = _NUMBER_ROOM * np.array([max(0.8, 0.4 * n_digits), 1]) * (1.3 if is_few else 1)
-    steps = np.arange(0.03, 0.98, 0.01)
-    free = np.stack(np.meshgrid(steps, steps), axis=2).reshape(-1, 2)
+    free = np.stack(np.meshgrid(_SPOTS, _SPOTS), axis=2).reshape(-1, 2)
     for (label, places), shade in zip(groups.items(), colours(list(groups)), strict=True):
         shares = (places - low) / (high - low)
         # A row of its own, as the middle of a ring belongs to another cluster.

@@ -17,7 +17,11 @@ from .._base.arrays import Floats
 from .style import colours
 
 # A picture's width, which is sharp on the page and in print, and its height over that.
-_PIXELS, _ASPECT = 1000, 0.75
+_PIXELS = 1000
+_ASPECT = 0.75
+# The axes' left, bottom, width and height. A layout engine would draw everything twice.
+_BOX_WITH_TICKS = 0.16, 0.13, 0.82, 0.82
+_BOX_WITHOUT_TICKS = 0.06, 0.08, 0.93, 0.9
 
 
 class Html(str):
@@ -68,11 +72,11 @@ def swatch(label: int) -> Html:
 
 def picture(draw: Callable[..., Any], description: str, inches: float, *arguments: Any) -> Html:
     """A plot as an image that is embedded in the page."""
-    figure, png = Figure(figsize=(inches, _ASPECT * inches), dpi=_PIXELS / inches), BytesIO()
-    # Fixed margins, as a layout engine would draw everything twice.
-    ax = draw(*arguments, ax=figure.add_axes((0.16, 0.13, 0.82, 0.82)))
+    figure = Figure(figsize=(inches, _ASPECT * inches), dpi=_PIXELS / inches)
+    png = BytesIO()
+    ax = draw(*arguments, ax=figure.add_axes(_BOX_WITH_TICKS))
     if not len(ax.get_yticks()):
-        ax.set_position((0.06, 0.08, 0.93, 0.9))
+        ax.set_position(_BOX_WITHOUT_TICKS)
     with warnings.catch_warnings():
         # A letter that the font lacks is drawn as a box; the tables still show it.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
@@ -86,7 +90,8 @@ def picture(draw: Callable[..., Any], description: str, inches: float, *argument
 
 def stacked_bars(heights: Floats, colour: str, description: str) -> Html:
     """Two histograms, the first in colour and the second in grey on top of it."""
-    own, total = heights[0], heights.sum(axis=0)
+    own = heights[0]
+    total = heights.sum(axis=0)
     outlines = []
     for tops, fill in ((total, "#bbb"), (own, colour)):
         levels = np.round(100 - 100 * tops / (total.max() or 1), 1)

@@ -21,7 +21,8 @@ from .maps import FEW_CLUSTERS, draw_map
 from .markup import Html, html, joined
 
 # What fits on a line of the first table.
-_TRAITS_IN_OVERVIEW, _OUTCOMES_IN_OVERVIEW = 3, 2
+_TRAITS_IN_OVERVIEW = 3
+_OUTCOMES_IN_OVERVIEW = 2
 
 
 class Context(NamedTuple):
@@ -133,7 +134,8 @@ def _overview(clusters: list[_Cluster], unit: str) -> Html:
     lines = []
     for label, number, portrait, trust in clusters:
         outcomes = joined(_outcome_cell(name, portrait.outcomes[name]) for name in described)
-        size, share = phrases.amount(portrait.size), phrases.percent(portrait.share)
+        size = phrases.amount(portrait.size)
+        share = phrases.percent(portrait.share)
         lines.append(
             html(t"""<tr><th scope="row" class="whole" data-name="Cluster">{markup.swatch(label)}\
 <a href="#cluster-{number}">{number}</a></th>

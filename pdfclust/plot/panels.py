@@ -65,7 +65,8 @@ def panels(
         for place, x in enumerate(chosen[: row + 1]):
             size = step * (1 - _GAP)
             panel = ax.inset_axes((place * step, (side - 1 - row) * step, size, size))
-            is_bottom, is_left = row == side - 1, place == 0 and x != y
+            is_bottom = row == side - 1
+            is_left = place == 0 and x != y
             panel.tick_params(labelsize="x-small", labelbottom=is_bottom, labelleft=is_left)
             for axis, column, is_outer in ((panel.xaxis, x, is_bottom), (panel.yaxis, y, is_left)):
                 axis.set_major_locator(MaxNLocator(3, prune="upper"))

@@ -10,6 +10,8 @@ _HIDDEN = 2.5
 # The plane is fitted to this many clusters, the largest.
 _MOST_CLUSTERS = 150
 _MOST_STEPS = 60
+# The share of the mean variance that is added to each, or a flat direction would look decisive.
+_SHRINKAGE = 0.1
 
 
 def best_plane(points: Floats, labels: Ints) -> Floats:
@@ -18,15 +20,15 @@ def best_plane(points: Floats, labels: Ints) -> Floats:
     Fisher's discriminants favour the clusters that are far apart already. So they are only the
     start of a search, which turns the plane to part those that hide each other.
     """
-    points, labels = points[labels >= 0], labels[labels >= 0]
+    points = points[labels >= 0]
+    labels = labels[labels >= 0]
     _, cluster, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     means = np.transpose([np.bincount(cluster, axis) / sizes for axis in points.T])
     residuals = points - means[cluster]
     variances, directions = np.linalg.eigh(residuals.T @ residuals / len(points))
     if len(sizes) == 1:
         return directions[:, [-1, -2]]
-    # Shrunk, or a direction of next to no spread would make any difference look clear.
-    rounding = directions / np.sqrt(variances + 0.1 * variances.mean() + 1e-12)
+    rounding = directions / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-12)
     means = means[np.argsort(-sizes, kind="stable")[:_MOST_CLUSTERS]] @ rounding
     means -= means.mean(axis=0)
     # The widest axis fills the plane where the means lie on a line.

@@ -1,5 +1,6 @@
-"""The rows of a table, by cluster."""
+"""The rows of a table by cluster, in pairs of its own columns; and which rows a plot shows."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,14 @@ _ROWS_PER_CLUSTER = 20
 _MOST_MODES = 120
 # The share of whole axes that a number covers; one that would overlap another is left out.
 _NUMBER_ROOM = 0.035
+# In points squared: the area of all the dots together, and the limits on that of one.
+_INK = 16_000
+_DOT_SIZES = 5, 20
 # Half the width of the strip over which the rows of one category are spread.
 _SPREAD = 0.3
 # The levels named along an axis, and the characters of each, before they run together.
-_MOST_TICKS, _TICK_WIDTH = 12, 12
+_MOST_TICKS = 12
+_TICK_WIDTH = 12
 
 
 def pairs(model: PDFCluster, X: Any, *, columns: Columns = None, ax: Axes | None = None) -> Axes:
@@ -62,43 +67,63 @@ def pairs(model: PDFCluster, X: Any, *, columns: Columns = None, ax: Axes | None
     >>> len(pairs(PDFCluster().fit(X), X, ax=Figure().subplots()).child_axes)
     3
     """
-    values, known = check_fitted_rows(model, X), model.columns_
-    chosen, ax = choose_columns(columns, known), axes(ax)
+    values = check_fitted_rows(model, X)
+    chosen = choose_columns(columns, model.columns_)
+    ax = axes(ax)
     values = values[:, chosen].toarray() if sparse.issparse(values) else values[:, chosen]
-    shown, modes = choose_rows(model), _densest_rows(model, np.isnan(values).sum(axis=1))
+    shown = choose_rows(model)
     is_near = are_near(values[shown], model.labels_[shown])
     shown = shown[is_near]
-    rows, random = np.r_[shown, modes], np.random.default_rng(0)
-    place = {
-        j: column + bool(_levels(known[j])) * random.uniform(-_SPREAD, _SPREAD, len(rows))
-        for j, column in zip(chosen, values[rows].T, strict=True)
-    }
-    labels, is_core = model.labels_[shown], model.core_labels_[shown] >= 0
+    modes = _densest_rows(model, np.isnan(values).sum(axis=1))
+    rows = np.r_[shown, modes]
+    place = _spread_levels(values[rows], chosen, model.columns_)
+
+    labels = model.labels_[shown]
+    is_core = model.core_labels_[shown] >= 0
     kinds = {"background": labels < 0, "allocated": ~is_core & (labels >= 0), "core": is_core}
     side = max(len(chosen) - 1, 1)
-    size = float(np.clip(16_000 / len(shown), 5, 20)) / side  # points squared: less when crowded
-    for panel, x, y in panels(ax, chosen, known, diagonal=False):
+    size = float(np.clip(_INK / len(shown), *_DOT_SIZES)) / side
+    for panel, x, y in panels(ax, chosen, model.columns_, diagonal=False):
         points = np.c_[place[x], model.log_density_[rows] if x == y else place[y]]
+        dots, peaks = np.split(points, [len(shown)])
         for kind, is_kind in kinds.items():
-            _scatter(panel, points[: len(shown)][is_kind], labels[is_kind], kind, size)
+            _scatter(panel, dots[is_kind], labels[is_kind], kind, size)
         if len(modes) <= _MOST_MODES / side**2:
-            _number(panel, points[len(shown) :], model.labels_[modes], side)
-        _name_levels(panel.xaxis, known[x], side)
-        if x == y:
-            panel.set_ylabel("Log density")
-        else:
-            _name_levels(panel.yaxis, known[y], side)
-        if _levels(known[x]):
-            panel.tick_params(axis="x", labelrotation=90)
-    drawn = [kind for kind, is_kind in kinds.items() if is_kind.any()][::-1]
+            _number(panel, peaks, model.labels_[modes], side)
+        _name_axes(panel, model.columns_[x], None if x == y else model.columns_[y], side)
+
+    drawn = [kind for kind, is_kind in reversed(kinds.items()) if is_kind.any()]
     if drawn != ["core"] or not is_near.all():
         _legend(ax, drawn, None if is_near.all() else "Remote rows left out", side == 1)
     return ax
 
 
+def _spread_levels(
+    values: Floats, chosen: list[int], known: tuple[Column, ...]
+) -> dict[int, Floats]:
+    """Each chosen column by its position, with the rows of a level spread over a strip."""
+    random = np.random.default_rng(0)
+    place = {}
+    for position, column in zip(chosen, values.T, strict=True):
+        offsets = random.uniform(-_SPREAD, _SPREAD, len(values))
+        place[position] = column + offsets if _levels(known[position]) else column
+    return place
+
+
+def _name_axes(panel: Axes, across: Column, up: Column | None, side: int) -> None:
+    _name_levels(panel.xaxis, across, side)
+    if up is None:
+        panel.set_ylabel("Log density")
+    else:
+        _name_levels(panel.yaxis, up, side)
+    if _levels(across):
+        panel.tick_params(axis="x", labelrotation=90)
+
+
 def choose_rows(model: PDFCluster) -> Ints:
     """The rows to draw, in an order that puts no cluster on top."""
-    n_rows, random = len(model.labels_), np.random.default_rng(0)
+    n_rows = len(model.labels_)
+    random = np.random.default_rng(0)
     groups = members(model.labels_ + 1, np.ones(n_rows))
     shown = []
     for rows in groups.values():
@@ -115,7 +140,8 @@ def _densest_rows(model: PDFCluster, n_gaps: Ints) -> Ints:
 
 def are_near(values: Floats, labels: Ints) -> Bools:
     """Mark the rows within the usual range of the table, widened to that of every cluster."""
-    ones, is_near = np.ones(len(labels)), np.ones(len(labels), bool)
+    ones = np.ones(len(labels))
+    is_near = np.ones(len(labels), bool)
     groups = [np.arange(len(labels)), *members(labels, ones).values()]
     for column in values.T:
         seen = (observed(column[rows], ones[rows]) for rows in groups)
@@ -138,7 +164,8 @@ def _scatter(ax: Axes, points: Floats, labels: Ints, kind: str, size: float) -> 
 def _number(ax: Axes, points: Floats, labels: Ints, side: int) -> None:
     halo = [withStroke(linewidth=2, foreground="white")]
     size = "medium" if len(labels) <= MOST_NUMBERED else "xx-small"
-    room, taken = _NUMBER_ROOM * side * np.array(ax.dataLim.size), np.empty((0, 2))
+    room = _NUMBER_ROOM * side * np.array(ax.dataLim.size)
+    taken = np.empty((0, 2))
     for (x, y), label in zip(points, labels, strict=True):
         if np.isnan(x + y) or (np.abs(taken - (x, y)) <= room).all(axis=1).any():
             continue
@@ -153,7 +180,8 @@ def _levels(column: Column) -> tuple[Any, ...]:
 
 def _name_levels(axis: Axis, column: Column, side: int) -> None:
     if levels := _levels(column):
-        codes = range(0, len(levels), -(-len(levels) // max(_MOST_TICKS // side, _MOST_TICKS // 2)))
+        n_ticks = max(_MOST_TICKS // side, _MOST_TICKS // 2)
+        codes = range(0, len(levels), math.ceil(len(levels) / n_ticks))
         axis.set_ticks(codes, [plain_text(levels[code], _TICK_WIDTH) for code in codes])
     elif column.kind == "integer":
         axis.set_major_locator(MaxNLocator("auto", integer=True))

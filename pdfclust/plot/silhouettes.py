@@ -12,7 +12,8 @@ from ..diagnostics.labelling import check_labels, members
 from .style import GREY, MOST_NUMBERED, axes, colours, numbered
 
 # Bars in all, about two per pixel; and the fewest that outline a cluster.
-_BARS, _BARS_PER_CLUSTER = 1000, 10
+_BARS = 1000
+_BARS_PER_CLUSTER = 10
 # The share of the height that is divided equally, so that small clusters and their numbers show.
 _EQUAL_SHARE = 0.5
 # The part of a cluster's band that is left blank.
@@ -47,11 +48,13 @@ def silhouette(
     if values.ndim != 1:
         raise ValueError(f"values must be one silhouette per row, but have shape {values.shape}.")
     weights = check_weights(sample_weight, len(values)) * np.isfinite(values)
-    clusters, ax = members(check_labels(labels, len(values)), weights), axes(ax)
+    clusters = members(check_labels(labels, len(values)), weights)
+    ax = axes(ax)
     held = np.array([weights[rows].sum() for rows in clusters.values()])
     equal = _EQUAL_SHARE if len(held) <= MOST_NUMBERED else 1  # skipped numbers need even steps
     heights = (1 - equal) * held / held.sum() + equal / max(len(held), 1)
-    tops, outlines = np.cumsum(heights) - heights, []
+    tops = np.cumsum(heights) - heights
+    outlines = []
     for rows, top, height in zip(clusters.values(), tops, heights, strict=True):
         edges = np.linspace(0, 1, max(int(_BARS * height), _BARS_PER_CLUSTER) + 1)
         # The ends are included, so that the worst row of each cluster always shows.
@@ -60,7 +63,8 @@ def silhouette(
         outlines.append(np.c_[np.r_[0, bars.repeat(2), 0], down.repeat(2)])
     ax.add_collection(PolyCollection(outlines, color=colours(list(clusters)), linewidth=0.3))
     ax.axvline(0, color=GREY, linewidth=1)
-    some, lowest = numbered(len(held)), values[weights > 0].min(initial=0)
+    some = numbered(len(held))
+    lowest = values[weights > 0].min(initial=0)
     ax.set_yticks((tops + heights / 2)[some], map(str, list(clusters)[some]))
     if len(held) > MOST_NUMBERED / 2:
         ax.tick_params(axis="y", labelsize="x-small")

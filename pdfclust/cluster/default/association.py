@@ -18,13 +18,15 @@ _TESTED_POINTS = 4000
 BINS = 5
 # Levels with fewer observations or a smaller share than this, or beyond the commonest few, are
 # pooled. A pool that is itself too small is left out, or a few rows would take an axis.
-_FEWEST_PER_LEVEL, _LEAST_SHARE = 5, 0.005
+_FEWEST_PER_LEVEL = 5
+_LEAST_SHARE = 0.005
 MOST_LEVELS = 40
 # The chance that a column is found associated with another when it is with none.
 _FALSE_ASSOCIATION = 0.05
 # Only the most associated columns are kept, up to this many levels and bins in all.
 _MOST_CELLS = 2000
-_MOST_CATEGORIES, _MOST_LEVELS_IN_ALL = 5000, 50_000
+_MOST_CATEGORIES = 5000
+_MOST_LEVELS_IN_ALL = 50_000
 
 
 class Association(NamedTuple):
@@ -73,7 +75,8 @@ def indicators(cells: Ints, widths: Ints) -> Any:
 
 def measure_association(numbers: Floats, ranks: Ints, counts: Floats) -> Association:
     """Test each category against every other column. `ranks` are levels, commonest first."""
-    n_numeric, size = numbers.shape[1], counts.sum()
+    n_numeric = numbers.shape[1]
+    size = counts.sum()
     bins, n_bins = bin_numbers(numbers)
     pooled, n_levels = pool_levels(ranks, counts)
     cells = plain(np.c_[bins, pooled].T, np.uint8)

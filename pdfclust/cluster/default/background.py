@@ -23,6 +23,12 @@ _LEAST_DEPTH = np.log(2) / 2
 _PROBES = 200
 # With no background, at most this share of the rows are called strays.
 _STRAY_SHARE = 0.01
+# The dense points take in those below the band up to this many links away.
+_GROWING_STEPS = 3
+# On the usual axis, this share of a background lies on either side of the groups' middle,
+_LEAST_ON_A_SIDE = 0.02
+# and the usual dense point lies within this quantile of its distances from its own middle.
+_OUTER_QUANTILE = 0.95
 
 
 def find_background(points: Floats, mass: Floats, neighbours: Neighbours) -> Bools | None:
@@ -56,7 +62,7 @@ def _below(band: Band, neighbours: Neighbours) -> Bools:
     is_blurred = np.sum(~is_held & ~is_far_below) > band.most_at_edge * is_held.sum()
     if is_blurred or is_dense.sum() < neighbours.others.shape[1]:
         return np.zeros_like(is_dense)
-    for _ in range(3):
+    for _ in range(_GROWING_STEPS):
         is_dense = is_below & (is_dense | is_dense[neighbours.others].any(axis=1))
     return is_dense
 
@@ -90,7 +96,8 @@ def _are_sure(log_contrast: Floats) -> bool:
 
 def _lies_under(points: Floats, is_dense: Bools, neighbours: Neighbours) -> bool:
     """Whether the sparse points surround the dense ones, and fill the room between them."""
-    sparse, dense = points[~is_dense], points[is_dense]
+    sparse = points[~is_dense]
+    dense = points[is_dense]
     if len(sparse) < Guard.fewest_rows:
         return False
     return _surround(sparse, dense) and _fill(sparse, dense, neighbours.radius()[~is_dense])
@@ -99,7 +106,7 @@ def _lies_under(points: Floats, is_dense: Bools, neighbours: Neighbours) -> bool
 def _surround(sparse: Floats, dense: Floats) -> bool:
     """A wide cluster beside a tight one does not."""
     below = (sparse < np.median(dense, axis=0)).mean(axis=0)
-    if np.median(np.minimum(below, 1 - below)) < 0.02:
+    if np.median(np.minimum(below, 1 - below)) < _LEAST_ON_A_SIDE:
         return False
     centre = sparse.mean(axis=0)
     covariance = np.atleast_2d(np.cov(sparse.T))
@@ -107,14 +114,15 @@ def _surround(sparse: Floats, dense: Floats) -> bool:
     covariance += doubt * np.diag(covariance.diagonal()) + 1e-12 * np.eye(len(centre))
     rounding = np.linalg.inv(np.linalg.cholesky(covariance)).T
     own, theirs = ((side - centre) @ rounding for side in (sparse, dense))
-    is_typical = np.median(norm(theirs, axis=1)) < np.quantile(norm(own, axis=1), 0.95)
+    is_typical = np.median(norm(theirs, axis=1)) < np.quantile(norm(own, axis=1), _OUTER_QUANTILE)
     return bool(is_typical and norm(theirs.mean(axis=0)) < Guard.off_centre)
 
 
 def _fill(sparse: Floats, dense: Floats, radius: Floats) -> bool:
     """A ring round a cluster does not."""
     rng = np.random.default_rng(0)
-    outer, inner = rng.choice(sparse, _PROBES), rng.choice(dense, _PROBES)
+    outer = rng.choice(sparse, _PROBES)
+    inner = rng.choice(dense, _PROBES)
     probes = outer + rng.random((_PROBES, 1)) * (inner - outer)
     _, squares = nearest(build_tree(np.r_[sparse, dense]), probes, 1, 1)
     return bool(np.mean(np.sqrt(squares) > np.median(radius)) < Guard.void_share)

@@ -14,13 +14,21 @@ from .constants import Guard
 from .graph import Neighbours
 
 # A band is fitted on this many points, in at most this many steps.
-_FITTED_POINTS, _MOST_STEPS = 1000, 10
+_FITTED_POINTS = 1000
+_MOST_STEPS = 10
+# It has settled when a step changes this share of its points.
+_SETTLED_SHARE = 0.005
+# With fewer points than this for each term, a trend would follow their noise.
+_POINTS_PER_TERM = 10
+# The percentiles of a normal law at its mean, and one deviation to either side.
+_ONE_DEVIATION = np.array([16, 50, 84])
 # Its lower edge, in its own deviations.
 _EDGE = 3.0
 # A band is grown from all the points, and from this share of them, the sparsest.
 _START = 0.25
 # A faint one is looked for among these shares, each with this many neighbours.
-_FAINT_SHARES, _FAINT_NEIGHBOURS = (0.12, 0.06, 0.03), 4
+_FAINT_SHARES = (0.12, 0.06, 0.03)
+_FAINT_NEIGHBOURS = 4
 
 
 class Band(NamedTuple):
@@ -61,7 +69,8 @@ def _faint_band(points: Floats, log_radius: Floats, share: float, n_neighbours: 
     falling = np.argsort(-log_radius.round(9), kind="stable")[: round(share * len(points))]
     if len(falling) < Guard.fewest_rows:
         return None
-    n_axes, sparse = points.shape[1], points[falling]
+    n_axes = points.shape[1]
+    sparse = points[falling]
     _, squares = nearest(build_tree(sparse), sparse, _FAINT_NEIGHBOURS + 1, 1)
     own = np.log(squares[:, 1:].mean(axis=1).clip(1e-300)) / 2
     # A tail goes on thinning out, where a background stays level.
@@ -80,16 +89,16 @@ def _fit_band(log_radius: Floats, terms: Floats, is_in: Bools) -> Band | None:
         members = np.flatnonzero(is_in)
         if len(members) < Guard.fewest_rows:
             return None
-        n_fitted = max(_FITTED_POINTS, 30 * terms.shape[1])
+        n_fitted = max(_FITTED_POINTS, 3 * _POINTS_PER_TERM * terms.shape[1])
         some = members[:: len(members) // n_fitted + 1]
-        # A few points get no trend, which would follow their noise.
-        n_terms = terms.shape[1] if len(some) > 10 * terms.shape[1] else 1
+        n_terms = terms.shape[1] if len(some) > _POINTS_PER_TERM * terms.shape[1] else 1
         design = terms[some, :n_terms]
         gram = design.T @ design + 1e-6 * np.eye(n_terms)
-        depth = terms[:, :n_terms] @ np.linalg.solve(gram, log_radius[some] @ design) - log_radius
-        low, middle, high = np.sort(depth[some])[np.array([16, 50, 84]) * len(some) // 100]
+        trend = np.linalg.solve(gram, log_radius[some] @ design)
+        depth = terms[:, :n_terms] @ trend - log_radius
+        low, middle, high = np.sort(depth[some])[_ONE_DEVIATION * len(some) // 100]
         band = Band(depth - middle, max((high - low) / 2, 1e-9), Guard.blurred_edge)
         is_in = band.holds()
-        if abs(is_in.sum() - len(members)) <= 0.005 * len(members):
+        if abs(is_in.sum() - len(members)) <= _SETTLED_SHARE * len(members):
             return band
     return None

@@ -57,10 +57,11 @@ class _Disputes:
         code = np.minimum(self.own, self.rival) * n_codes + np.maximum(self.own, self.rival)
         by_code = np.argsort(code, kind="stable")
         codes, starts, counts = np.unique(code[by_code], return_index=True, return_counts=True)
-        return [
-            (*divmod(int(codes[pair]), int(n_codes)), by_code[starts[pair] :][: counts[pair]])
-            for pair in np.flatnonzero(counts >= _FEWEST_DISPUTED)
-        ]
+        pairs = []
+        for pair in np.flatnonzero(counts >= _FEWEST_DISPUTED):
+            first, second = divmod(int(codes[pair]), int(n_codes))
+            pairs.append((first, second, by_code[starts[pair] :][: counts[pair]]))
+        return pairs
 
 
 def _shift_to_valleys(
@@ -86,9 +87,8 @@ def _shift_to_valleys(
             continue
         if find_valley(walked, unweighted, n_first, 0.0, 0.0)[0] < Guard.gap_lead * depth:
             passed = walker.near[:n_near][(walked * bottom > 0) & (abs(walked) < abs(bottom))]
-            _hand_over(
-                links.start, links.target, passed, own if bottom > 0 else other, cluster, fragment
-            )
+            goal = own if bottom > 0 else other
+            _hand_over(links.start, links.target, passed, goal, cluster, fragment)
     return fragment
 
 
@@ -98,9 +98,8 @@ def _linked_pairs(links: Links, cluster: Ints) -> list[tuple[int, int]]:
     outer = between.degree()
     is_main = 10 * between.weight >= np.minimum(outer[between.source], outer[between.target])
     is_main &= between.source < between.target
-    return list(
-        zip(between.source[is_main].tolist(), between.target[is_main].tolist(), strict=True)
-    )
+    pairs = np.c_[between.source, between.target][is_main]
+    return [(first, second) for first, second in pairs.tolist()]
 
 
 def _straighten(
@@ -144,7 +143,8 @@ def _line_odds(place: Floats, n_first: int) -> Floats:
     """The log odds of the second group at each place, if both are normal on the line."""
 
     def log_count(side: Floats) -> Floats:
-        offset = side - (mean := side.sum() / len(side))
+        mean = side.sum() / len(side)
+        offset = side - mean
         spread = math.sqrt(offset @ offset / len(side)) + 1e-12
         return math.log(len(side) / spread) - (place - mean) ** 2 / (2 * spread**2)
 

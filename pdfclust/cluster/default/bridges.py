@@ -42,17 +42,22 @@ def _connect(
                 for q in range(len(probes)):
                     square = _square_distance(points, probes[p], probes[q])
                     if square < gap[q]:
-                        gap[q], source[q] = square, probes[p]
+                        gap[q] = square
+                        source[q] = probes[p]
         best = -1
         for q in range(len(probes)):
             if gap[q] >= 0 and (best < 0 or gap[q] < gap[best]):
                 best = q
-        a, b, shortest = source[best], probes[best], gap[best]
+        a = source[best]
+        b = probes[best]
+        shortest = gap[best]
         newest = part[b]
         for _ in range(4):  # each end in turn moves to its part's closest point to the other
             for other in range(bounds[part[a]], bounds[part[a] + 1]):
                 square = _square_distance(points, other, b)
                 if square < shortest:
-                    a, shortest = other, square
+                    a = other
+                    shortest = square
             a, b = b, a
-        ends[bridge, 0], ends[bridge, 1] = a, b
+        ends[bridge, 0] = a
+        ends[bridge, 1] = b

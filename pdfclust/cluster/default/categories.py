@@ -46,7 +46,8 @@ def score_categories(
 def _redundancy(association: Association, category: int, n_numeric: int) -> float:
     """How nearly some number decides this category, from 0 to 1: the square of Cramér's V."""
     residuals, share, column = association
-    is_own, is_bin = column == category, column < n_numeric
+    is_own = column == category
+    is_bin = column < n_numeric
     squares = (residuals[np.ix_(is_own, is_bin)] ** 2).sum(axis=0)
     n_free = np.clip(np.count_nonzero(share[is_own]) - 1, 1, BINS - 1)
     return min(np.bincount(column[is_bin], squares).max(initial=0) / n_free, 1)

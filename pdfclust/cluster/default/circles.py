@@ -28,7 +28,8 @@ def unroll(circles: Circles, points: Floats, members: Ints, flat: Floats) -> Non
         for axis in range(points.shape[1]):
             flat[i, axis] = points[members[i], axis]
     for circle in range(len(circles.axes)):
-        across, up = circles.axes[circle, 0], circles.axes[circle, 1]
+        across = circles.axes[circle, 0]
+        up = circles.axes[circle, 1]
         first_x = flat[0, across] - circles.centre[across]
         first_y = flat[0, up] - circles.centre[up]
         radius = math.sqrt(first_x**2 + first_y**2)

@@ -44,7 +44,8 @@ class Cloud(NamedTuple):
 
     def jittered(self, rng: np.random.Generator) -> Floats:
         """The points, with a fresh draw of the noise."""
-        axes, n_numeric = self.space.axes, len(self.space.numeric)
+        axes = self.space.axes
+        n_numeric = len(self.space.numeric)
         points = self.points + (rng.random(self.points.shape) - 0.5) * self.spread[:, None]
         column, offsets = self.jitter.draw(rng)
         if len(column):
@@ -64,8 +65,10 @@ class Cloud(NamedTuple):
 
     def circles(self, whitening: Floats) -> Circles:
         """The circles among the whitened axes; none if those are principal components."""
-        space, standard = self.space, self.jitter.standard
-        geometry, coordinate = standard.geometry, standard.angular()
+        space = self.space
+        standard = self.jitter.standard
+        geometry = standard.geometry
+        coordinate = standard.angular()
         cycles = np.arange(len(geometry.angles.latitude), len(geometry.origin))
         if not len(cycles) or space.n_axes < space.n_features:
             return Circles.none()
@@ -124,7 +127,8 @@ def _make_cloud(sample: Sample, standard: Standard, tuning: Tuning, shaped: Clou
     if shaped is not None:
         tuning = tuning._replace(skew_onset=np.inf)
     rng = np.random.default_rng(0)  # goes by position in the sample, whose order is set by value
-    values, is_free = sample.values, standard.shape < 0
+    values = sample.values
+    is_free = standard.shape < 0
     space = bend_columns(standard.space, standard.space.numbers(values), is_free, tuning)
     features = numbers = space.numbers(values)
     jitter = Jitter.of_rows(values, numbers, standard)
@@ -136,7 +140,8 @@ def _make_cloud(sample: Sample, standard: Standard, tuning: Tuning, shaped: Clou
             space, largest_move = score_categories(space, standard, sample, jittered, rng)
             score_noise = tuning.level_noise * largest_move
         else:
-            space, score_noise = space._replace(scores=shaped.space.scores), shaped.score_noise
+            space = space._replace(scores=shaped.space.scores)
+            score_noise = shaped.score_noise
         scores = space.features(values)[:, len(is_free) :][:, : len(score_noise)]
         features = np.c_[numbers, scores]
         jittered = np.c_[jittered, rng.normal(scores, score_noise)]
@@ -171,7 +176,8 @@ def _make_cloud(sample: Sample, standard: Standard, tuning: Tuning, shaped: Clou
 
 def patch_of(values: Floats, row: Ints, cloud: Cloud) -> Cloud:
     """Other whole rows, of equal weight, in the same space as a cloud."""
-    rows, space = values[row], cloud.space
+    rows = values[row]
+    space = cloud.space
     return Cloud(
         space=space,
         row=row,

@@ -15,13 +15,16 @@ from .graph import Neighbours
 from .ordering import Standard
 
 # A kernel's width over the radius of its neighbourhood, up to this many points.
-_WIDTH, _WIDTH_POINTS = 0.7, 1000
+_WIDTH = 0.7
+_WIDTH_POINTS = 1000
 # Far below the noise of the estimate, and lets large sums skip distant kernels.
 _RTOL = 1e-3
 # Each kernel covers dozens of points, so more of them than this would add little but time.
-_MOST_KERNELS, _FEWEST_IN_LEAF = 2000, 4
+_MOST_KERNELS = 2000
+_FEWEST_IN_LEAF = 4
 # Too many columns for a table are weighed on the leading axes. In full, those weights often hurt.
-_LEADING_AXES, _LEADING_POWER = 4, 0.5
+_LEADING_AXES = 4
+_LEADING_POWER = 0.5
 
 
 def weigh_points(
@@ -39,7 +42,8 @@ def weigh_points(
     centred = points.places - np.average(points.places, axis=0, weights=points.mass)
     leading = centred @ np.linalg.eigh(centred.T * points.mass @ centred)[1][:, -_LEADING_AXES:]
     leading *= np.where((leading**3).sum(axis=0) < 0, -1, 1)  # as an eigenvector has no sign
-    scores, are_levels = normal_scores(leading, points.mass), np.zeros(_LEADING_AXES, bool)
+    scores = normal_scores(leading, points.mass)
+    are_levels = np.zeros(_LEADING_AXES, bool)
     weights, order = weigh_cells(scores, points.mass, are_levels, settings, quick=True)
     weights = weights**_LEADING_POWER
     return weights / np.average(weights, weights=points.mass), order
@@ -59,5 +63,6 @@ def estimate_density(chart: Chart, weights: Floats, widths: Floats) -> tuple[Den
     kept = np.arange(n_points)
     if n_points > _MOST_KERNELS:
         kept, weights = thin_groups(chart.points.leaf, weights, _MOST_KERNELS, _FEWEST_IN_LEAF)
-    places, shares = chart.points.places[kept], weights / weights.sum()
+    places = chart.points.places[kept]
+    shares = weights / weights.sum()
     return Density(places, shares, widths[kept], "gaussian", _RTOL, chart.space.log_volume()), kept

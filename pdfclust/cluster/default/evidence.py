@@ -51,7 +51,8 @@ def judge_border(
     n_first, n_near = walk_border(terrain, walker, group, smaller, other, tuning.near_ratio)
     if min(n_first, n_near - n_first) < terrain.fewest_points:
         return Verdict(0.0, 0.0, 0, np.empty(0))
-    near, walked = walker.near[:n_near], walker.place[:n_near]
+    near = walker.near[:n_near]
+    walked = walker.place[:n_near]
     weight = np.empty(n_near if len(terrain.weight) else 0)
     for i in range(len(weight)):
         weight[i] = terrain.weight[near[i]]
@@ -63,9 +64,11 @@ def judge_border(
     walk_width = tuning.walk_width * terrain.bandwidth_scale * step
     line_width = tuning.line_width * terrain.bandwidth_scale
     coarse_walk = valley_significance(walked, weight, n_first, walk_width, 0.0)
-    points, members = terrain.points, near
+    points = terrain.points
+    members = near
     if len(terrain.circles.axes):
-        points, members = np.empty((n_near, points.shape[1])), np.empty(n_near, np.int64)
+        points = np.empty((n_near, points.shape[1]))
+        members = np.empty(n_near, np.int64)
         unroll(terrain.circles, terrain.points, near, points)
         for i in range(n_near):
             members[i] = i

@@ -21,11 +21,11 @@ def find_fragments(links: Links, scale: float, rng: np.random.Generator) -> Ints
     degree = links.degree()
     cost = 1 / (scale * degree.mean())
     fragment = np.arange(links.n_vertices)
-    coarse, coarse_degree = links, degree
+    coarse = links
+    coarse_degree = degree
     while True:
-        group = _settle(
-            coarse, coarse_degree, np.arange(coarse.n_vertices), cost, _MOST_PASSES, rng
-        )
+        each_alone = np.arange(coarse.n_vertices)
+        group = _settle(coarse, coarse_degree, each_alone, cost, _MOST_PASSES, rng)
         if group.max() + 1 == coarse.n_vertices:
             break
         fragment = group[fragment]
@@ -84,7 +84,8 @@ def _move_vertices(
             gain = pull[other] - price * volume[other]
             pull[other] = 0.0
             if gain > best_gain:
-                best, best_gain = other, gain
+                best = other
+                best_gain = gain
         volume[best] += degree[vertex]
         if best != own:
             group[vertex] = best

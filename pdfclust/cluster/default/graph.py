@@ -14,6 +14,7 @@ from .constants import Guard, Tuning
 
 # A jump in distance of this many times the mean comes to 1% of random points.
 _CLUMP_JUMP = 7.0
+_PROBED_POINTS = 1000
 # No link weighs nothing, so that the graph stays in one piece.
 _FAINTEST = 1e-12
 
@@ -71,7 +72,8 @@ class Links(NamedTuple):
     def between(self, group: Ints) -> Links:
         """The graph of groups of the vertices, without their inner links."""
         crosses = self.crossing(group)
-        source, target = group[self.source[crosses]], group[self.target[crosses]]
+        source = group[self.source[crosses]]
+        target = group[self.target[crosses]]
         return Links.collect(int(group.max()) + 1, source, target, self.weight[crosses])
 
     def crossing(self, group: Ints) -> Ints:
@@ -102,7 +104,7 @@ def find_neighbours(points: Floats, tuning: Tuning) -> Neighbours:
 def _are_clumped(distance: Floats) -> bool:
     if distance.shape[1] < 2:
         return False
-    some = distance[:: len(distance) // 1000 + 1]
+    some = distance[:: len(distance) // _PROBED_POINTS + 1]
     # For points scattered at random these are exponential, all with the same mean.
     jumps = np.diff(np.log(some), axis=1) * np.arange(1, some.shape[1])
     return bool(np.mean(jumps.max(axis=1) > _CLUMP_JUMP * jumps.mean()) > Guard.clumped_share)
@@ -124,7 +126,8 @@ def link_all(points: Floats, neighbours: Neighbours, tuning: Tuning) -> Links:
         squares = ((points[first] - points[second]) ** 2).sum(axis=1)
         farthest = neighbours.distance[:, -1]
         closeness = (farthest[first] * farthest[second] / squares.clip(1e-300)).clip(_FAINTEST, 1)
-        source, target = np.r_[source, first], np.r_[target, second]
+        source = np.r_[source, first]
+        target = np.r_[target, second]
         weight = np.r_[weight, closeness / k]
     return Links.collect(n_points, source, target, weight, both_ways=True)
 
@@ -186,7 +189,8 @@ def _sort_by_source(
     for vertex in range(1, len(start)):
         start[vertex] += start[vertex - 1]
     for link in range(len(source) - 1, -1, -1):
-        near, far = source[link], target[link]
+        near = source[link]
+        far = target[link]
         for _ in range(1 + both_ways):
             start[near] -= 1
             sorted_target[start[near]] = far

@@ -14,7 +14,8 @@ from .survey import Survey, take_survey
 _POINTS_PER_CLUSTER = 50
 # Neighbouring rows that are surveyed unthinned. The patch's own edges can make a few clusters, so
 # only this many or more count.
-_PATCH_ROWS, _PATCH_CLUSTERS = 600, 10
+_PATCH_ROWS = 600
+_PATCH_CLUSTERS = 10
 
 
 def is_crowded(survey: Survey, was_clumped: bool) -> bool:

@@ -48,7 +48,8 @@ class Hierarchy(NamedTuple):
 
     def cut(self) -> Ints:
         """Each leaf's cluster, when every split of strength 1 is made."""
-        n_leaves, pairs = self.n_leaves, self.children.tolist()
+        n_leaves = self.n_leaves
+        pairs = self.children.tolist()
         top = list(range(2 * n_leaves - 1))
         for merge in np.flatnonzero(self.margin < 0)[::-1].tolist():
             left, right = pairs[merge]
@@ -108,7 +109,8 @@ def first_crossings(children: Ints, first: Ints, second: Ints) -> Ints:
 @jit
 def _find_crossings(parent: Ints, first: Ints, second: Ints, crossing: Ints) -> None:
     for pair in range(len(first)):
-        a, b = first[pair], second[pair]
+        a = first[pair]
+        b = second[pair]
         while a != b:  # parents come later, so the earlier node is the one to climb
             a, b = parent[min(a, b)], max(a, b)
         if crossing[a] < 0:

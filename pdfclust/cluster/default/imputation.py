@@ -21,13 +21,20 @@ from .ordering import Standard
 from .scales import bend_columns
 
 # The mixture is learnt from this many rows, or as many as hold this many values.
-_LEARNING_ROWS, _LEARNING_VALUES = 4000, 400_000
+_LEARNING_ROWS = 4000
+_LEARNING_VALUES = 400_000
 # The components double at most this often, with this many steps of EM each time.
-_MOST_DOUBLINGS, _STEPS = 6, 8
+_MOST_DOUBLINGS = 6
+_STEPS = 8
 # A component needs this many rows in each half, and three times as many to be split.
 _FEWEST_ROWS = 4
 # Rows filled at a time.
 _BLOCK_ROWS = 2000
+# The rows that a mixture explains worst must not decide its score.
+_STRAY_SHARE = 0.01
+_POWER_STEPS = 10
+# A component is halved along its leading direction, unless a column explains this much more.
+_HEAD_START = 0.1
 
 
 class _Rows(NamedTuple):
@@ -56,37 +63,50 @@ def draw_gaps(values: Floats, mass: Floats, standard: Standard, tuning: Tuning) 
     rng = np.random.default_rng(0)  # goes by position in the sample, whose order is set by value
     units = _units(standard)
     values = _filled_at_random(values, used, units, standard, rng)
-    n_numeric = len(standard.shape)
-    space = bend_columns(standard.space, standard.space.numbers(values), standard.shape < 0, tuning)
-    numbers = space.numbers(values)
-    numbers = Jitter.of_rows(values, numbers, standard).applied(numbers, rng)
-    pooled, widths = pool_levels(standard.ranks(values), mass / mass.mean())
-    starts = 1 + np.r_[0, np.cumsum(widths)]
-    whole = _Rows(numbers, starts[:-1] + pooled, mass)
-    observed = _Rows(
-        np.where(is_missing[:, :n_numeric], np.nan, numbers),
-        np.where(is_missing[:, n_numeric:], 0, whole.cells),
-        mass,
-    )
-
-    n_learning = min(_LEARNING_ROWS, max(_LEARNING_VALUES // len(used), _LEARNING_ROWS // 4))
-    shuffled = rng.permutation(len(values))
-    learning = shuffled[:n_learning]
-    mixtures = _learn(observed.take(learning), whole.take(learning), starts, rng)
-    drawn = np.empty(is_missing.shape)
-    for start in range(0, len(values), _BLOCK_ROWS):
-        block = shuffled[start : start + _BLOCK_ROWS]
-        filled = _draw_halves(mixtures, observed.take(block), starts, rng).rows
-        drawn[block] = np.c_[filled.numbers, filled.cells]
+    whole, starts = _as_rows(values, mass, standard, tuning, rng)
+    drawn = _draw_all(whole, is_missing, starts, rng)
 
     given = np.c_[whole.numbers, whole.cells]
-    for own in units:
-        gaps, donors = np.flatnonzero(is_missing[:, own[0]]), np.flatnonzero(~is_missing[:, own[0]])
+    for own in units:  # each draw becomes the nearest value that some row has
+        gaps = np.flatnonzero(is_missing[:, own[0]])
+        donors = np.flatnonzero(~is_missing[:, own[0]])
         if len(gaps) and len(donors):
             tree = build_tree(given[donors[:, None], own])
             found, _ = nearest(tree, drawn[gaps[:, None], own], 1, n_jobs=1)
             values[gaps[:, None], used[own]] = values[donors[found], used[own]]
     return values
+
+
+def _as_rows(
+    values: Floats, mass: Floats, standard: Standard, tuning: Tuning, rng: np.random.Generator
+) -> tuple[_Rows, Ints]:
+    """Bend and jitter whole rows. Also return each category's first cell, and the end."""
+    space = bend_columns(standard.space, standard.space.numbers(values), standard.shape < 0, tuning)
+    numbers = space.numbers(values)
+    numbers = Jitter.of_rows(values, numbers, standard).applied(numbers, rng)
+    pooled, widths = pool_levels(standard.ranks(values), mass / mass.mean())
+    starts = 1 + np.r_[0, np.cumsum(widths)]
+    return _Rows(numbers, starts[:-1] + pooled, mass), starts
+
+
+def _draw_all(whole: _Rows, is_missing: Bools, starts: Ints, rng: np.random.Generator) -> Floats:
+    """Learn the mixtures from some of the rows, and draw the numbers and cells of all."""
+    n_rows, n_columns = is_missing.shape
+    n_numeric = whole.numbers.shape[1]
+    observed = whole._replace(
+        numbers=np.where(is_missing[:, :n_numeric], np.nan, whole.numbers),
+        cells=np.where(is_missing[:, n_numeric:], 0, whole.cells),
+    )
+    n_learning = min(_LEARNING_ROWS, max(_LEARNING_VALUES // n_columns, _LEARNING_ROWS // 4))
+    shuffled = rng.permutation(n_rows)
+    learning = shuffled[:n_learning]
+    mixtures = _learn(observed.take(learning), whole.take(learning), starts, rng)
+    drawn = np.empty(is_missing.shape)
+    for start in range(0, n_rows, _BLOCK_ROWS):
+        block = shuffled[start : start + _BLOCK_ROWS]
+        filled = _draw_halves(mixtures, observed.take(block), starts, rng).rows
+        drawn[block] = np.c_[filled.numbers, filled.cells]
+    return drawn
 
 
 def _units(standard: Standard) -> list[Ints]:
@@ -114,18 +134,21 @@ def _filled_at_random(
 
 def _learn(observed: _Rows, start: _Rows, starts: Ints, rng: np.random.Generator) -> list[Mixture]:
     """The mixtures of the even and of the odd rows, of the size that explains the others best."""
-    rows, component = start, np.zeros(len(start.mass), np.int64)
-    best, best_score, n_misses = [], -np.inf, 0
+    rows = start
+    component = np.zeros(len(start.mass), np.int64)
+    best = []
+    best_score = -np.inf
+    n_misses = 0
     for doubling in progress(range(_MOST_DOUBLINGS + 1), "Modelling missing values"):
         component = _split(rows, component, rng) if doubling else component
         for _ in range(_STEPS if doubling else _STEPS // 2):
             mixtures = _fit_halves(rows, component, starts[-1])
             rows, component, log_density = _draw_halves(mixtures, observed, starts, rng)
-        # A few strays must not decide.
-        score = log_density.clip(np.quantile(log_density, 0.01)) @ rows.mass
+        score = log_density.clip(np.quantile(log_density, _STRAY_SHARE)) @ rows.mass
         n_misses = 0 if score > best_score else n_misses + 1
         if not n_misses:
-            best, best_score = mixtures, score
+            best = mixtures
+            best_score = score
         if n_misses == 2:
             break
     return best or mixtures
@@ -134,10 +157,8 @@ def _learn(observed: _Rows, start: _Rows, starts: Ints, rng: np.random.Generator
 def _fit_halves(rows: _Rows, component: Ints, n_cells: int) -> list[Mixture]:
     """Two mixtures of the same components: those that both halves have enough rows of."""
     halves = [np.arange(first, len(component), 2) for first in (0, 1)]
-    sizes = np.minimum(
-        *(np.bincount(component[half], None, component.max() + 1) for half in halves)
-    )
-    is_kept = sizes >= _FEWEST_ROWS
+    sizes = [np.bincount(component[half], minlength=component.max() + 1) for half in halves]
+    is_kept = np.minimum(*sizes) >= _FEWEST_ROWS
     if not is_kept.any():
         return [fit_mixture(*rows[:2], n_cells, np.zeros_like(component), rows.mass)] * 2
     number = np.cumsum(is_kept) - 1
@@ -192,7 +213,7 @@ def _split(rows: _Rows, component: Ints, rng: np.random.Generator) -> Ints:
             numbers /= numbers.std(axis=0).clip(1e-100)
             features = np.c_[numbers, 2 * (is_level[own] - is_level[own].mean(axis=0))]
             leading = rng.normal(size=len(own))
-            for _ in range(10):  # power iteration
+            for _ in range(_POWER_STEPS):
                 leading = features @ (leading @ features)
                 leading /= max(leading.std(), 1e-100)
             split[own] += _best_halves(np.c_[leading, numbers])
@@ -204,6 +225,6 @@ def _best_halves(candidates: Floats) -> Bools:
     ordered = np.sort(candidates, axis=0)
     n_below = np.arange(1, len(ordered))[:, None]
     explained = np.cumsum(ordered, axis=0)[:-1] ** 2 / (n_below * (len(ordered) - n_below))
-    explained[:, 0] += 0.1  # the leading direction, unless a column is plainly better
+    explained[:, 0] += _HEAD_START
     place, column = np.unravel_index(explained.round(9).argmax(), explained.shape)
     return candidates[:, column] > ordered[place, column]

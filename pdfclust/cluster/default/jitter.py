@@ -29,8 +29,10 @@ class Jitter(NamedTuple):
 
     def draw(self, rng: np.random.Generator) -> tuple[Ints, Floats]:
         """The numbers that move, and by how much."""
-        column, offsets = self.cells.column, self.cells.draw(rng)
-        space, geometry = self.standard.space, self.standard.geometry
+        column = self.cells.column
+        offsets = self.cells.draw(rng)
+        space = self.standard.space
+        geometry = self.standard.geometry
         is_angle = column >= len(space.numeric)
         if not is_angle.any():
             return column, offsets

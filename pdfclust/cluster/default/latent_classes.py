@@ -19,13 +19,18 @@ from .fragments import renumber
 from .hierarchy import Hierarchy, as_distance
 
 _MOST_CLASSES = 12
-_EM_STEPS, _POWER_STEPS = 25, 20
+_EM_STEPS = 25
+_POWER_STEPS = 20
 # A class's shares are shrunk to the overall ones by this many points.
 _PRIOR_POINTS = 2.0
 # Other numbers help to place a row, unless they are so many that they would drown the categories.
 _MOST_NUMBERS = 40
 # A smaller piece of a leaf joins the largest piece of its class.
 _FEWEST_IN_LEAF = 7
+# A rarer level is scaled as if it had this share, or it would take the axis of a split.
+_LEAST_SHARE = 0.02
+# A look at this many rows rules out most numbers as flags.
+_GLANCED_ROWS = 20
 
 
 class _Table(NamedTuple):
@@ -64,9 +69,8 @@ def split_by_categories(
         return leaf, hierarchy
     rng = np.random.default_rng(0)
     some, count = pick_tested(cloud.mass, rng)
-    table = _Table(
-        indicators(cells[some], widths).toarray(), count, np.cumsum(widths) - widths, is_category
-    )
+    is_in = indicators(cells[some], widths).toarray()
+    table = _Table(is_in, count, np.cumsum(widths) - widths, is_category)
     membership = np.eye(len(sizes))[cluster[vertex[some]]]
     explained = _gain(table, _fit(table, membership))
     is_inside = cluster == sizes.argmax()
@@ -84,9 +88,10 @@ def split_by_categories(
 
 def _cells(cloud: Cloud) -> tuple[Ints, Ints, Bools]:
     """Each point's cell in each column, how many cells that has, and whether it is a category."""
-    space, standard = cloud.space, cloud.jitter.standard
+    space = cloud.space
+    standard = cloud.jitter.standard
     is_free = standard.shape < 0
-    first_values = np.sort(cloud.values[:20, space.numeric], axis=0)  # spares most tables the rest
+    first_values = np.sort(cloud.values[:_GLANCED_ROWS, space.numeric], axis=0)
     may_be_flag = is_free & (np.count_nonzero(np.diff(first_values, axis=0), axis=0) <= 1)
     is_scored = np.array([own.any() for own in np.split(space.scores, space.level_start)[1:]], bool)
     if may_be_flag.sum() + is_scored.sum() < 2:
@@ -109,7 +114,8 @@ def _find_classes(
     is_category = table.category_cells()
     n_parameters = table.is_in[:, is_category].any(axis=0).sum() - table.is_category.sum() + 1
     membership = np.ones((len(table.weight), 1))
-    found, earlier_gain = None, 0.0
+    found = None
+    earlier_gain = 0.0
     for n_classes in range(2, _MOST_CLASSES + 1):
         membership = _split_a_class(table, membership, rng)
         for _ in range(_EM_STEPS):
@@ -163,7 +169,7 @@ def _split_a_class(table: _Table, membership: Floats, rng: np.random.Generator) 
     weights = membership * table.weight[:, None]
     size = weights.sum(axis=0) + 1e-9
     mean = weights.T @ table.is_in / size[:, None]
-    scale = 1 / np.sqrt(mean.clip(0.02))  # rare levels must not take the axis
+    scale = 1 / np.sqrt(mean.clip(_LEAST_SHARE))
     axis = rng.normal(size=mean.shape)
     for _ in range(_POWER_STEPS):
         axis /= np.linalg.norm(axis, axis=1, keepdims=True).clip(1e-300)

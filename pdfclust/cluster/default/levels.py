@@ -47,7 +47,9 @@ def build_tree_of_modes(
     height = height.copy()
     height[others] = np.minimum(height[others], np.nextafter(height[mode[others]], -np.inf))
     forest = Forest(
-        np.r_[others, joined[:, 0]], np.r_[mode[others], joined[:, 1]], np.r_[height[others], level]
+        first=np.r_[others, joined[:, 0]],
+        second=np.r_[mode[others], joined[:, 1]],
+        level=np.r_[height[others], level],
     )
     # A count of 2 lets a leaf of one vertex be a mode: that vertex may stand for many rows.
     merges, _ = find_merges(forest.highest_first(), height, height, mass, np.full(n_vertices, 2.0))
@@ -67,9 +69,9 @@ def _highest_passes(leaf: Ints, hierarchy: Hierarchy, rank: Ints, neighbours: In
     """For each merge, the ends of the link across it whose lower end is highest, or -1."""
     vertex, nth = np.nonzero(leaf[neighbours] != leaf[:, None])
     other = neighbours[vertex, nth]
-    highest_first = np.argsort(
-        np.maximum(rank[vertex], rank[other]) * len(nth) + np.arange(len(nth))
-    )
-    vertex, other = vertex[highest_first], other[highest_first]
+    lower_rank = np.maximum(rank[vertex], rank[other])
+    highest_first = np.argsort(lower_rank * len(nth) + np.arange(len(nth)))
+    vertex = vertex[highest_first]
+    other = other[highest_first]
     crossing = first_crossings(hierarchy.children, leaf[vertex], leaf[other])
     return np.c_[np.append(vertex, -1), np.append(other, -1)][crossing]

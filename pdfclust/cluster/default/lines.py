@@ -34,7 +34,8 @@ def _centre(
     points: Floats, members: Ints, n_first: int, residuals: Singles, difference: Floats
 ) -> None:
     """Write each member less its group's mean, and the second mean less the first."""
-    n_members, n_axes = len(members), len(difference)
+    n_members = len(members)
+    n_axes = len(difference)
     means = np.zeros((2, n_axes))
     for i in range(n_members):
         side, size = (0, n_first) if i < n_first else (1, n_members - n_first)
@@ -94,7 +95,8 @@ def _leave_each_out(residuals: Singles, difference: Floats, n_first: int, place:
             sums[0, i] += residuals[axis, i] * difference[axis]
             sums[1, i] += residuals[axis, i] ** 2
     for i in range(n_members):
-        along, leverage = sums[0, i], sums[1, i]
+        along = sums[0, i]
+        leverage = sums[1, i]
         side = -1.0 if i < n_first else 1.0
         size = n_first if i < n_first else n_members - n_first
         growth = size / (size - 1)

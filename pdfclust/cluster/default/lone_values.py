@@ -85,7 +85,8 @@ def _widening(profile: _Profile, support: float) -> tuple[Floats, Floats]:
         anchor = int(np.searchsorted(levels, quantiles(levels, body_share, [0.5])[0]))
     else:
         anchor = int((density / density.max()).round(9).argmax())
-    chance, reach = np.zeros(len(levels)), np.abs(levels - levels[anchor])
+    chance = np.zeros(len(levels))
+    reach = np.abs(levels - levels[anchor])
     for lone in np.flatnonzero(is_lone & (reach > 0) & (share >= Guard.spike_share)):
         low, high = sorted((int(lone), anchor))
         if has_body and not is_joined[lone if lone < anchor else lone - 1]:
@@ -97,9 +98,8 @@ def _widening(profile: _Profile, support: float) -> tuple[Floats, Floats]:
         else:
             floor = density[low : high + 1].min() * is_joined[low:high].all()
             dip = 1 - floor / min(density[lone], density[anchor])
-            chance[lone] = (
-                (1 - support) * min(dip / Guard.clear_dip, 1) * (1 - floor / density[lone])
-            )
+            above_floor = 1 - floor / density[lone]
+            chance[lone] = (1 - support) * min(dip / Guard.clear_dip, 1) * above_floor
     return chance, reach
 
 

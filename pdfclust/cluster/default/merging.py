@@ -92,8 +92,10 @@ def _merge(
     stale = merge - start - 1  # -1, which as a literal would compile its callee twice
     while merge < stop:
         position = _first_in_line(pairs[:n_pairs], firsts, stale)
-        pair, stale = pairs[position], position // _BLOCK
-        smaller, larger = int(pair[_FIRST]), int(pair[_SECOND])
+        pair = pairs[position]
+        stale = position // _BLOCK
+        smaller = int(pair[_FIRST])
+        larger = int(pair[_SECOND])
         if groups.size[smaller] > groups.size[larger]:
             smaller, larger = larger, smaller
         point = groups.member[smaller]
@@ -104,7 +106,8 @@ def _merge(
         if pair[_DELAY] <= 0:
             if pair[_VALLEY] < 0:
                 verdict = judge_border(terrain, walker, groups.of_point, own, larger, tuning)
-                pair[_VALLEY], pair[_LENGTH] = verdict.valley, verdict.log_length
+                pair[_VALLEY] = verdict.valley
+                pair[_LENGTH] = verdict.log_length
             pair[_MARGIN] = border_margin(
                 pair[_VALLEY], pair[_LENGTH], pair[_LOOSENESS], terrain.points.shape[1], tuning
             )
@@ -120,7 +123,8 @@ def _merge(
         _forget_changed_valleys(pairs[:n_pairs], smaller, larger, groups.size, tuning.near_ratio)
         _absorb(groups, own, smaller, larger)
         n_pairs = _repoint(pairs[:n_pairs], smaller, larger, groups, terrain.fewest_points, slot)
-        merge, stale = merge + 1, -1
+        merge = merge + 1
+        stale = -1
     return n_pairs
 
 
@@ -152,7 +156,8 @@ def _forget_changed_valleys(
 ) -> None:
     """Before two groups merge. A partner that met only the near part of one will meet it again."""
     for position in range(len(pairs)):
-        first, second = int(pairs[position, _FIRST]), int(pairs[position, _SECOND])
+        first = int(pairs[position, _FIRST])
+        second = int(pairs[position, _SECOND])
         for own, partner in ((first, second), (second, first)):
             if ((own == smaller) | (own == larger)) and size[own] < near_ratio * size[partner]:
                 pairs[position, _VALLEY] = -1.0
@@ -161,7 +166,8 @@ def _forget_changed_valleys(
 @jit
 def _renew(pair: Floats, groups: _Groups, fewest_points: int) -> None:
     """Put a pair back in line. Looseness is the log of links by chance over found."""
-    first, second = int(pair[_FIRST]), int(pair[_SECOND])
+    first = int(pair[_FIRST])
+    second = int(pair[_SECOND])
     pair[_LOOSENESS] = math.log(groups.share[first] * groups.share[second] / pair[_LINKS])
     # Strays go first, or they would be left to hang between the clusters.
     pair[_DELAY] = -1.0 if min(groups.size[first], groups.size[second]) < fewest_points else 0.0
@@ -171,7 +177,9 @@ def _renew(pair: Floats, groups: _Groups, fewest_points: int) -> None:
 def _absorb(groups: _Groups, members: Ints, smaller: int, larger: int) -> None:
     for point in members:
         groups.of_point[point] = larger
-    one, other, following = groups.member[smaller], groups.member[larger], groups.next_member
+    one = groups.member[smaller]
+    other = groups.member[larger]
+    following = groups.next_member
     following[one], following[other] = following[other], following[one]
     groups.size[larger] += groups.size[smaller]
     groups.share[larger] += groups.share[smaller]
@@ -187,7 +195,8 @@ def _repoint(
     n_pairs = len(pairs)
     position = 0
     while position < n_pairs:
-        first, second = int(pairs[position, _FIRST]), int(pairs[position, _SECOND])
+        first = int(pairs[position, _FIRST])
+        second = int(pairs[position, _SECOND])
         has_first = (first == smaller) | (first == larger)
         has_second = (second == smaller) | (second == larger)
         partner = second if has_first else first

@@ -19,13 +19,16 @@ from ..geometry import Geometry
 from ..space import Space
 
 # Bits of the sort key that trace a Z-order curve; the rest break ties along one direction.
-_CURVE_BITS, _TIE_BITS = 40, 23
+_CURVE_BITS = 40
+_TIE_BITS = 23
 # Keeps rounded and symmetric values off the borders of the curve's cells.
 _ODD_OFFSET = 0.0123456789
 # Fingerprints are compared to this many decimals, so that rounding errors decide nothing.
 _DECIMALS = 10
 # Where a missing number lies, for the sake of the order alone.
 _GAP_PLACE = 0.0765432
+# A column's ends, its median, and between them the quantiles that are about four deviations apart.
+_MARKS = [1e-300, 0.02, 0.5, 0.98, 1]
 
 
 class Standard(NamedTuple):
@@ -88,10 +91,10 @@ def standardise(
         trait += np.sqrt(level_shares[-1])[codes] + (codes == 0)
     fingerprint = np.zeros(len(numbers.numeric))
     squashed = np.empty(len(fingerprint))
+    scaling = numbers.numeric, numbers.centre, numbers.scale
     for rows in row_blocks(*values.shape):
-        _fingerprint(
-            *numbers[:3], plain(values[rows]), shares[rows], trait[rows], squashed, fingerprint
-        )
+        block = plain(values[rows])
+        _fingerprint(*scaling, block, shares[rows], trait[rows], squashed, fingerprint)
     order = np.argsort(fingerprint.round(_DECIMALS), kind="stable")
     space = Space.of_numbers(numbers.numeric[order], numbers.centre[order], numbers.scale[order])
     rank = np.array([-1])
@@ -126,7 +129,7 @@ def _scale_numbers(
     values: Floats, weights: Floats, columns: tuple[Column, ...], shape: Ints, n_jobs: int | None
 ) -> Space:
     """Centre and scale the numeric columns that vary, in a way that remote values cannot upset."""
-    marks = column_quantiles(values, weights, [1e-300, 0.02, 0.5, 0.98, 1], n_jobs)
+    marks = column_quantiles(values, weights, _MARKS, n_jobs)
     least, low, centre, high, most = marks * [not column.is_unordered for column in columns]
     scale = np.where(high > low, high / 4 - low / 4, most / 4 - least / 4)
     numeric = np.flatnonzero(scale)
@@ -144,7 +147,8 @@ def _rank_levels(
     space: Space, values: Floats, categorical: Ints, level_shares: list[Floats], trait: Floats
 ) -> tuple[Space, Ints]:
     """Add the categories to the space, in order, and rank the levels of each."""
-    ranks, fingerprints = [], []
+    ranks = []
+    fingerprints = []
     for position, share in zip(categorical, level_shares, strict=True):
         typical = np.bincount(_codes(values[:, position]), trait, len(share))
         by_share = np.lexsort([typical[1:].round(_DECIMALS), -share[1:].round(_DECIMALS)])

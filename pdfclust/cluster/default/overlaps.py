@@ -21,7 +21,8 @@ def settle_overlaps(
     bells = fit_bells(points, mass, cluster, is_diffuse, neighbours)
     settled = bells.likeliest(points, cluster)
     settled = np.where(_may_move(cluster, settled), settled, cluster)
-    moved, stayed = np.flatnonzero(settled != cluster), np.flatnonzero(settled == cluster)
+    moved = np.flatnonzero(settled != cluster)
+    stayed = np.flatnonzero(settled == cluster)
     leaf = leaf.copy()
     if len(moved):
         search = ClusterSearch(points[stayed], cluster[stayed])

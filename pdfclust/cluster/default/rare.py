@@ -26,7 +26,9 @@ from .valleys import find_valley
 from .walks import STRAY
 
 # One row in this many is looked at, within these limits.
-_THINNING, _FEWEST_ISOLATED, MOST_ISOLATED = 100, 500, 5000
+_THINNING = 100
+_FEWEST_ISOLATED = 500
+MOST_ISOLATED = 5000
 # Around them, the sample is at least this many times thinner than it is near by.
 _LEAST_CONTRAST = 4.0
 _N_NEIGHBOURS = 7
@@ -36,7 +38,10 @@ _INNER_SHARE = 0.7
 # Even in pieces, a group has at most this many times a piece's rows right beside it.
 _MOST_BESIDE = 4
 # A suspect is judged among the rows of this many points, and by this many of its own at most.
-_POINTS_AROUND, _MOST_MEMBERS = 20, 200
+_POINTS_AROUND = 20
+_MOST_MEMBERS = 200
+# A code for no value is held by more than this share of the rows that it sets apart.
+_ONE_VALUE_SHARE = 0.9
 
 
 class _Suspect(NamedTuple):
@@ -71,14 +76,13 @@ def find_rare_groups(
     for members, around in _with_rows_around(judged, located, distinct, len(landscape.points)):
         patch = landscape.space.place(values[row[around]])
         inside, outside, valley = _judge(patch, np.isin(around, members), tuning)
-        own, others = around[inside], around[outside]
-        if (
-            valley < tuning.clear_valley
-            or is_taken[own].any()
-            or _count_rows(mass[own], unit) < Guard.fewest_rows
-            or _is_cluster(landscape, located.home[row[own]], row[own])
-            or _is_one_value(landscape.space, values[row[own]], values[row[others]])
-        ):
+        own = around[inside]
+        others = around[outside]
+        if valley < tuning.clear_valley or _count_rows(mass[own], unit) < Guard.fewest_rows:
+            continue
+        if is_taken[own].any() or _is_cluster(landscape, located.home[row[own]], row[own]):
+            continue
+        if _is_one_value(landscape.space, values[row[own]], values[row[others]]):
             continue
         is_taken[own] = True
         starts = np.arange(0, len(own), len(own) // _MOST_MEMBERS + 1)
@@ -94,7 +98,8 @@ def with_rare_groups(
     is_replaced = np.isin(chart.points.row, np.concatenate([group.all_rows for group in groups]))
     chart = chart._replace(points=chart.points.take(~is_replaced))
     n_leaves = chart.hierarchy.n_leaves
-    added, beside = [], list(range(n_leaves))
+    added = []
+    beside = list(range(n_leaves))
     for number, group in enumerate(groups):
         points = chart.placed(patch_of(values, group.row, cloud)._replace(mass=group.mass))
         beside.append(int(np.bincount(points.leaf).argmax()))
@@ -161,10 +166,10 @@ def _pieces(places: Floats, points: Floats) -> Iterator[tuple[Ints, Ints]]:
     if len(places) <= _N_NEIGHBOURS:
         return
     others = _neighbours(places)
-    source, slot = np.nonzero((others[others] == np.arange(len(places))[:, None, None]).any(axis=2))
-    piece = components(
-        len(places), Forest(source.copy(), others[source, slot], np.zeros(len(slot)))
-    )
+    is_mutual = (others[others] == np.arange(len(places))[:, None, None]).any(axis=2)
+    source, slot = np.nonzero(is_mutual)
+    links = Forest(source.copy(), others[source, slot], np.zeros(len(slot)))
+    piece = components(len(places), links)
     sizes = np.bincount(piece)
     centres = np.transpose([np.bincount(piece, axis) for axis in places.T]) / sizes[:, None]
     spread = np.bincount(piece, ((places - centres[piece]) ** 2).sum(axis=1)) / sizes
@@ -190,7 +195,8 @@ def _judge(patch: Floats, is_suspect: Bools, tuning: Tuning) -> tuple[Ints, Ints
     if np.count_nonzero(squares < beside) > _MOST_BESIDE * is_suspect.sum():
         return np.empty(0, np.int64), np.empty(0, np.int64), 0.0
     closest = np.sort(np.argsort(squares, kind="stable")[: 4 * is_suspect.sum() + _MOST_MEMBERS])
-    patch, is_inside = patch[closest], is_suspect[closest]
+    patch = patch[closest]
+    is_inside = is_suspect[closest]
     if len(patch) <= 2 * _N_NEIGHBOURS:
         return closest, closest, 0.0
     others = _neighbours(patch)
@@ -198,7 +204,8 @@ def _judge(patch: Floats, is_suspect: Bools, tuning: Tuning) -> tuple[Ints, Ints
         is_inside = 2 * is_inside[others].sum(axis=1) > _N_NEIGHBOURS
         is_inside &= squares[closest] <= STRAY**2 / 2 * np.median(squares[is_suspect])
     is_inside = _with_near_pieces(patch, is_inside)
-    inside, outside = np.flatnonzero(is_inside), np.flatnonzero(~is_inside)
+    inside = np.flatnonzero(is_inside)
+    outside = np.flatnonzero(~is_inside)
     is_closed = len(inside) and np.mean(~is_inside[others[inside]]) < Guard.leaving_links
     if not is_closed or min(len(inside), len(outside)) <= _N_NEIGHBOURS:
         return closest, closest, 0.0
@@ -234,7 +241,8 @@ def _is_cluster(landscape: Landscape, point: Ints, row: Ints) -> bool:
 
 def _is_one_value(space: Space, group: Floats, others: Floats) -> bool:
     """Whether what most sets a group apart is one exact value, such as a code for no value."""
-    own, theirs = space.features(group), space.features(others)
+    own = space.features(group)
+    theirs = space.features(others)
     moves = np.abs(own.mean(axis=0) - theirs.mean(axis=0)) * np.linalg.norm(space.axes, axis=1)
     telling = own[:, moves.argmax()]
-    return bool(np.mean(telling == np.median(telling)) > 0.9)
+    return bool(np.mean(telling == np.median(telling)) > _ONE_VALUE_SHARE)

@@ -26,6 +26,10 @@ _MOST_POINTS = 200_000
 _FEWEST_ON_LATTICE = 500
 # Rows looked at to tell whether the data fill a lattice.
 _LATTICE_ROWS = 2000
+# In steps of a lattice: a little over the squared distance across a face.
+_DIAGONAL_SQUARE = 2.1
+# Each sample is this many times the one before.
+_GROWTH = 4
 
 
 class Sample(NamedTuple):
@@ -45,19 +49,13 @@ def draw_samples(
     row, mass = distinct.counted()
     reached = np.cumsum(mass)
     total = reached[-1]
-    # On a crowded lattice equal rows are separate observations; elsewhere they are weights.
-    has_repeats = mass.max() > mass.min() or len(row) * 2 <= total
-    middle = row[max(len(row) - _LATTICE_ROWS, 0) // 2 :][:_LATTICE_ROWS]
-    counted_share = 0.0
-    if has_repeats and (not len(standard.shape) or _is_crowded(standard.unrolled(values[middle]))):
-        counted_share = 1.0
-    elif has_repeats and fewness(len(row)):
-        counted_share = fewness(len(row)) * float(np.clip(np.median(mass) / len(row) - 1, 0, 1))
+    counted_share = _share_of_repeats_counted(values, row, mass, standard)
     on_lattice = counted_share > 0
     n_observed = float(len(row))
     if on_lattice:
         n_repeated = max(n_observed, total / light_weight(mass), min(total, _FEWEST_ON_LATTICE))
         n_observed += counted_share * (n_repeated - n_observed)
+
     usual = min(_ALL_KEPT * max(n_observed / _GROWTH_FROM, 1) ** 0.5, USUAL_MOST)
     for_smallest = _POINTS_IN_SMALLEST * total / (min_cluster_size or total)
     wanted = min(max(usual, for_smallest), _MOST_POINTS)
@@ -74,9 +72,22 @@ def draw_samples(
         yield _observe(values, row[picks], copies * step, is_enlarged, is_last)
         if is_last:
             return
-        wanted = min(4 * wanted, _MOST_POINTS)
+        wanted = min(_GROWTH * wanted, _MOST_POINTS)
         is_enlarged = True
     yield _observe(values, row, mass, is_enlarged, is_last=True)
+
+
+def _share_of_repeats_counted(values: Floats, row: Ints, mass: Floats, standard: Standard) -> float:
+    """On a crowded lattice equal rows are separate observations; elsewhere they are weights."""
+    has_repeats = mass.max() > mass.min() or 2 * len(row) <= mass.sum()
+    if not has_repeats:
+        return 0.0
+    middle = row[max(len(row) - _LATTICE_ROWS, 0) // 2 :][:_LATTICE_ROWS]
+    if not len(standard.shape) or _is_crowded(standard.unrolled(values[middle])):
+        return 1.0
+    if not fewness(len(row)):
+        return 0.0
+    return fewness(len(row)) * float(np.clip(np.median(mass) / len(row) - 1, 0, 1))
 
 
 def _observe(values: Floats, row: Ints, mass: Floats, is_enlarged: bool, is_last: bool) -> Sample:
@@ -109,4 +120,4 @@ def _is_crowded(points: Floats) -> bool:
     if len(points) == 1:
         return False
     _, squares = nearest(build_tree(points / steps), points / steps, 2)
-    return bool(np.mean(squares[:, 1] < 2.1) >= 0.5)
+    return bool(np.mean(squares[:, 1] < _DIAGONAL_SQUARE) >= 0.5)

@@ -11,7 +11,8 @@ from .ordering import members_of_shapes
 
 # A stretch is empty if it is this many times the span of this many values on either side.
 # Chance does that about once in a million gaps.
-_GAP, _GAP_SIDE = 2.2, 10
+_GAP = 2.2
+_GAP_SIDE = 10
 # With more values than this, at least one at either end is in the tail.
 _FEWEST_WITH_TAILS = 8
 
@@ -51,7 +52,8 @@ def bend_columns(space: Space, numbers: Floats, is_free: Bools, tuning: Tuning) 
     skew = (squares * centred).mean(axis=1) / squares.mean(axis=1).clip(1e-200) ** 1.5
     extent = (np.abs(skew) / tuning.skew_onset - 1).clip(0, 1) * is_free
 
-    origin, bend = np.zeros(len(ordered)), np.zeros(len(ordered))
+    origin = np.zeros(len(ordered))
+    bend = np.zeros(len(ordered))
     for column in np.flatnonzero(extent):
         origin[column] = ordered[column, 0 if skew[column] > 0 else -1]
         distances = np.abs(ordered[column] - origin[column])
@@ -95,7 +97,8 @@ def measure_ranges(features: Floats, n_in_tail: Ints, shape: Ints) -> tuple[Floa
     length = np.where(length > 0, length, np.ptp(features, axis=0))
     for own in members_of_shapes(shape):
         widest = own[np.argmax(length[own] * occupied[own])]
-        length[own], occupied[own] = length[widest], occupied[widest]
+        length[own] = length[widest]
+        occupied[own] = occupied[widest]
     return np.where(length > 0, length, 1.0), occupied
 
 

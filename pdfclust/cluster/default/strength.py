@@ -39,9 +39,8 @@ def weigh_splits(splits: Splits, n_points: int, n_axes: int, tuning: Tuning) -> 
     n_faint = _count_in_group(children, is_faint | (margin < 0), is_faint)
     likeness = 1 / (1 + (n_faint / n_axes / tuning.company_borders) ** 2)
     margin = margin + tuning.company_weight * clear_share * likeness
-    margin -= (
-        tuning.isolation_weight * n_axes**tuning.isolation_power * _isolation(children, clarity)
-    )
+    isolation_weight = tuning.isolation_weight * n_axes**tuning.isolation_power
+    margin -= isolation_weight * _isolation(children, clarity)
     return _unless_chance(margin, splits, n_points, n_axes, tuning)
 
 
@@ -64,7 +63,8 @@ def _isolation(children: Ints, clarity: Floats) -> Floats:
 
 def _count_in_group(children: Ints, is_weak: Bools, is_counted: Bools) -> Ints:
     """For each merge, the counted ones in the largest group around it that weak merges make."""
-    n_leaves, pairs = len(children) + 1, children.tolist()
+    n_leaves = len(children) + 1
+    pairs = children.tolist()
     n_below = [0] * n_leaves
     for (left, right), own in zip(pairs, is_counted.tolist(), strict=True):
         n_below.append(n_below[left] + n_below[right] + own)

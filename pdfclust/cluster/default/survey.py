@@ -27,6 +27,7 @@ from .whitening import learn_whitening
 _AGREEMENT = 0.98
 # Points surveyed in all, per axis: with few axes there is little for more surveys to learn.
 _POINTS_PER_AXIS = 4000
+_MOST_SURVEYED_TWICE = 1.5 * USUAL_MOST
 # A rough count of arithmetic steps.
 _COST_PER_POINT = 10_000
 
@@ -56,13 +57,11 @@ def take_survey(cloud: Cloud, number: int, bandwidth_scale: float, tuning: Tunin
     links = link_all(points, neighbours, tuning)
     scale = min(tuning.fragment_scale, len(points) / 2) * bandwidth_scale**2
     fragment = find_fragments(links, scale, rng)
-    terrain = Terrain.of(
-        points, cloud.mass, neighbours, links, bandwidth_scale, cloud.circles(whitening)
-    )
+    circles = cloud.circles(whitening)
+    terrain = Terrain.of(points, cloud.mass, neighbours, links, bandwidth_scale, circles)
     splits = merge_fragments(terrain, links, fragment, tuning)
-    hierarchy = Hierarchy.nested(
-        splits.children, weigh_splits(splits, len(points), points.shape[1], tuning)
-    )
+    margin = weigh_splits(splits, len(points), points.shape[1], tuning)
+    hierarchy = Hierarchy.nested(splits.children, margin)
     if hierarchy.n_clusters > 1:
         fragment = redraw_borders(terrain, links, fragment, hierarchy.cut(), tuning)
     return Survey(whitening, points, neighbours, fragment, hierarchy)
@@ -77,7 +76,7 @@ def first_surveys(
     """
     shaped, plain = clouds
     n_points = len(shaped.row)
-    n_surveys = 1 if n_points > 1.5 * USUAL_MOST else min(2, tuning.most_surveys)
+    n_surveys = 1 if n_points > _MOST_SURVEYED_TWICE else min(2, tuning.most_surveys)
     plan: list[_Task] = [(lambda: shaped, number) for number in range(n_surveys)]
     if plain is None:
         return shaped, _take_surveys(plan, n_points, settings, tuning)
@@ -113,9 +112,12 @@ def _take_surveys(
 
 def _agreement(one: Ints, other: Ints) -> float:
     """The adjusted Rand index. scikit-learn's checks take longer than a small fit."""
-    both = np.unique(one * (other.max() + 1) + other, return_counts=True)[1]
-    in_one, in_other, in_both = (
-        ((sizes / len(one)) ** 2).sum() for sizes in (np.bincount(one), np.bincount(other), both)
-    )
+
+    def share_of_pairs(sizes: Ints) -> float:
+        return float(((sizes / len(one)) ** 2).sum())
+
+    in_one = share_of_pairs(np.bincount(one))
+    in_other = share_of_pairs(np.bincount(other))
+    in_both = share_of_pairs(np.unique(one * (other.max() + 1) + other, return_counts=True)[1])
     chance = in_one * in_other
     return 1.0 if chance == 1 else (in_both - chance) / ((in_one + in_other) / 2 - chance)

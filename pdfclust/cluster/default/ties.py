@@ -17,6 +17,12 @@ _EVEN_COLUMNS = 8
 WIDE_COLUMNS = 200
 # There, jitter on a column of more steps than this, such as a pixel, would only cost time.
 _FINE_STEPS = 30
+# A gap over this many times those beside it is empty. No ratio of small whole numbers is near it.
+_WIDEST_STEP = 2.47
+# An atom is isolated if its nearest point is this many times farther than that one's neighbours.
+_ATOM_DISTANCE = 2
+# Values at uneven steps still fill this share of their cells.
+_LEAST_FILLED = 0.25
 
 
 class Cells(NamedTuple):
@@ -71,31 +77,29 @@ def find_cells(numbers: Floats, is_alone: bool = False) -> Cells:
     is_fine = (n_steps > _FINE_STEPS) & (len(steps) > WIDE_COLUMNS)
     tied = np.flatnonzero((n_steps > 0) & (n_steps < steps.shape[1]) & ~is_fine)
     columns: list[int] = []
-    starts, widths, twins, is_reversed = [], [], [], []
+    starts = []
+    widths = []
+    twins = []
+    is_reversed = []
     earlier: dict[bytes, tuple[int, bool]] = {}
     for column in tied:
         levels, level, count = np.unique(
             numbers[:, column], return_inverse=True, return_counts=True
         )
-        # A lone tied value, such as the zeros of a continuous column, is not rounding.
-        is_tied = np.r_[False, count > 1, False]
-        is_rounded = is_tied[1:-1] & (is_tied[:-2] | is_tied[2:])
-        if is_rounded.any():
-            gaps = rounding_gaps(levels)
-            if is_alone and is_rounded.all():
-                gaps = gaps * _evenness(levels)
-            below = is_rounded * np.r_[gaps[0], gaps] / 2
-            above = is_rounded * np.r_[gaps, gaps[-1]] / 2
-            # Jittered apart, age and year of birth would be a string of beads.
-            twin, is_falling = len(columns), False
-            if len(levels) >= Guard.twin_levels:
-                earlier.setdefault((len(levels) - 1 - level).tobytes(), (twin, True))
-                twin, is_falling = earlier.setdefault(level.tobytes(), (twin, False))
-            twins.append(twin)
-            is_reversed.append(is_falling)
-            columns.append(int(column))
-            starts.append(-below[level])
-            widths.append((below + above)[level])
+        below, above = _reach_of_cells(levels, count, is_alone)
+        if not (below + above).any():
+            continue
+        # Jittered apart, age and year of birth would be a string of beads.
+        twin = len(columns)
+        is_falling = False
+        if len(levels) >= Guard.twin_levels:
+            earlier.setdefault((len(levels) - 1 - level).tobytes(), (twin, True))
+            twin, is_falling = earlier.setdefault(level.tobytes(), (twin, False))
+        twins.append(twin)
+        is_reversed.append(is_falling)
+        columns.append(int(column))
+        starts.append(-below[level])
+        widths.append((below + above)[level])
     shape = len(columns), len(numbers)
     return Cells(
         column=np.array(columns, np.int64),
@@ -104,6 +108,17 @@ def find_cells(numbers: Floats, is_alone: bool = False) -> Cells:
         twin=np.array(twins, np.int64),
         is_reversed=np.array(is_reversed, bool),
     )
+
+
+def _reach_of_cells(levels: Floats, count: Ints, is_alone: bool) -> tuple[Floats, Floats]:
+    """How far each value's cell reaches below it and above it; 0 if it was not rounded."""
+    # A lone tied value, such as the zeros of a continuous column, is not rounding.
+    is_tied = np.r_[False, count > 1, False]
+    is_rounded = is_tied[1:-1] & (is_tied[:-2] | is_tied[2:])
+    gaps = rounding_gaps(levels)
+    if is_alone and is_rounded.all():
+        gaps = gaps * _evenness(levels)
+    return is_rounded * np.r_[gaps[0], gaps] / 2, is_rounded * np.r_[gaps, gaps[-1]] / 2
 
 
 def find_atoms(points: Floats, mass: Floats) -> tuple[Ints, float]:
@@ -116,7 +131,7 @@ def find_atoms(points: Floats, mass: Floats) -> tuple[Ints, float]:
     if not len(atoms) or len(points) <= Guard.atom_weight:
         return atoms[:0], 0.0
     found, squares = nearest(build_tree(points), points, Guard.atom_weight + 1)
-    atoms = atoms[squares[atoms, 1] > 4 * squares[found[atoms, 1], -1]]
+    atoms = atoms[squares[atoms, 1] > _ATOM_DISTANCE**2 * squares[found[atoms, 1], -1]]
     n_copies = np.minimum(mass[atoms] / usual, _MOST_ATOM_COPIES).astype(int)
     return atoms.repeat(n_copies), float(np.sqrt(np.median(squares[:, -1])))
 
@@ -133,7 +148,7 @@ def rounding_gaps(levels: Floats) -> Floats:
     if len(gaps) == 1:
         return gaps
     beside = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])
-    return np.where(gaps > 2.47 * beside, beside, gaps)
+    return np.where(gaps > _WIDEST_STEP * beside, beside, gaps)
 
 
 def fewness(n_distinct: int) -> float:
@@ -153,4 +168,6 @@ def _evenness(levels: Floats) -> float:
     roughness = np.median(np.abs(changes))
     if len(changes) > 1:
         roughness = min(roughness, np.median(np.abs(np.diff(changes))) / 3)
-    return float(np.clip(2 - fewness(len(levels)) * roughness / Guard.uneven_step, 0.25, 1))
+    return float(
+        np.clip(2 - fewness(len(levels)) * roughness / Guard.uneven_step, _LEAST_FILLED, 1)
+    )

@@ -13,7 +13,8 @@ from ..._base.compiled import jit_vectorised
 
 _N_BINS = 128
 # Each width is this many times the one before, which makes at most this many widths.
-_WIDTH_STEP, _MOST_WIDTHS = 1.5, 10
+_WIDTH_STEP = 1.5
+_MOST_WIDTHS = 10
 # Epanechnikov's kernel of deviation 1 has this half-width, and gathers a count as a box this wide.
 _HALF_WIDTH = math.sqrt(5)
 _BOX_WIDTH = 5 / 3 * _HALF_WIDTH
@@ -34,9 +35,9 @@ def valley_significance(
     first_total, first_squares = _total_and_squares(weight[:n_first])
     second_total, second_squares = _total_and_squares(weight[n_first:])
     overall = (first_total + second_total) / (first_squares + second_squares)
-    lighter = (
-        first_total / first_squares if first_total < second_total else second_total / second_squares
-    )
+    lighter = second_total / second_squares
+    if first_total < second_total:
+        lighter = first_total / first_squares
     return max(per_unit * math.sqrt(overall), min(per_unit * math.sqrt(lighter), unweighted))
 
 
@@ -56,8 +57,11 @@ def find_valley(
     margin = span / 4 + min(spread, span) / 2
     step = (span + 2 * margin) / (_N_BINS - 1)
     room = np.zeros((_MOST_WIDTHS + 2, _N_BINS))
-    binned, peak, density = room[0], room[1], room[2:]
-    first_filled, last_filled = float(_N_BINS), 0.0
+    binned = room[0]
+    peak = room[1]
+    density = room[2:]
+    first_filled = float(_N_BINS)
+    last_filled = 0.0
     for i in range(len(place)):
         position = (place[i] - low + margin) / step
         if 0 <= position < _N_BINS - 1:
@@ -84,26 +88,30 @@ def find_valley(
             overhang = (_WIDTH_STEP**dip_width - _WIDTH_STEP**peak_width) * narrowest * _HALF_WIDTH
             start = max(margin / step, first_filled + overhang)
             stop = min((margin + span) / step, last_filled - overhang)
-            lowest, fall = -1, 0.0
+            lowest = -1
+            fall = 0.0
             for cell in range(int(start) + 1, int(stop) + 1):
                 if peak[cell] > density[peak_width, cell]:
                     own_fall = math.sqrt(peak[cell]) - math.sqrt(density[dip_width, cell])
                     if own_fall > fall:
-                        lowest, fall = cell, own_fall
+                        lowest = cell
+                        fall = own_fall
             if lowest >= 0:
                 peak_box = narrowest * _WIDTH_STEP**peak_width * _BOX_WIDTH
                 dip_box = narrowest * _WIDTH_STEP**dip_width * _BOX_WIDTH
                 dip = density[dip_width, lowest]
                 deviance = _deviance(peak[lowest], peak_box, dip, dip_box)
                 if deviance > best:
-                    best, best_place = deviance, low - margin + lowest * step
+                    best = deviance
+                    best_place = low - margin + lowest * step
                     best_fall = 1 - dip / peak[lowest]
     return math.sqrt(best), best_place, best_fall
 
 
 @jit_vectorised
 def _total_and_squares(weight: Floats) -> tuple[float, float]:
-    total, squares = 0.0, 1e-300
+    total = 0.0
+    squares = 1e-300
     for own in weight:
         total += own
         squares += own * own
@@ -131,7 +139,8 @@ def _smooth(binned: Floats, half_width: float, density: Floats) -> None:
         area += 1 - (offset / half_width) ** 2
     for offset in range(-reach, reach + 1):
         share = (1 - (offset / half_width) ** 2) / area
-        source, sink = binned[max(offset, 0) :], density[max(-offset, 0) :]
+        source = binned[max(offset, 0) :]
+        sink = density[max(-offset, 0) :]
         for cell in range(_N_BINS - abs(offset)):
             sink[cell] += share * source[cell]
 

@@ -29,7 +29,8 @@ class Walker(NamedTuple):
 
     @classmethod
     def on(cls, terrain: Terrain) -> Walker:
-        n_points, n_links = len(terrain.points), len(terrain.target)
+        n_points = len(terrain.points)
+        n_links = len(terrain.target)
         return cls(
             distance=np.full(n_points, np.inf),
             queue_point=np.empty(n_links + 1, np.int64),
@@ -48,7 +49,9 @@ def walk_border(
     Return how many points of the first, and of both, are in `walker.near`. Those of the first have
     negative places. A large group is met by its nearest part: the whole would drown a small one.
     """
-    start, target, length = terrain.start, terrain.target, terrain.length
+    start = terrain.start
+    target = terrain.target
+    length = terrain.length
     distance, queue_point, queue_distance, near, place = walker
     n_first = n_reached = 0
     for is_other in range(2):
@@ -65,7 +68,8 @@ def walk_border(
                         _push(queue_point, queue_distance, n_queued, end, distance[end])
                         n_queued += 1
         while n_queued and n_reached < n_wanted:
-            point, so_far = queue_point[0], queue_distance[0]
+            point = queue_point[0]
+            so_far = queue_distance[0]
             n_queued -= 1
             _drop_first(queue_point, queue_distance, n_queued)
             if so_far > distance[point]:

@@ -51,7 +51,8 @@ def learn_whitening(
     if is_crowded:
         shuffled = np.roll(np.arange(n_points), shuffled[0])
         n_used = _LEARNING_POINTS
-    rounds, n_spanned = [], []
+    rounds = []
+    n_spanned = []
     for _ in range(tuning.whitening_rounds):
         while True:
             some = points[np.sort(shuffled[:n_used])] @ whitening

@@ -68,7 +68,8 @@ def valley_edges(
     there. The nearest members are tried first, so most pairs are never tested.
     """
     order = np.argsort(-height, kind="stable")
-    points, height = points[order], height[order]
+    points = points[order]
+    height = height[order]
     part = np.arange(len(points))
     inner = np.linspace(0, 1, _PROFILE_POINTS)[1:-1, None]
     edges = []
@@ -76,7 +77,8 @@ def valley_edges(
         untried = np.argsort(((points[:new] - points[new]) ** 2).sum(axis=1))
         batch = 4
         while len(untried):
-            tried, untried = untried[:batch], untried[batch:]
+            tried = untried[:batch]
+            untried = untried[batch:]
             along = points[new] + inner * (points[tried] - points[new])[:, None]
             between = log_density(along.reshape(-1, points.shape[1])).reshape(len(tried), -1)
             profile = np.column_stack([np.full(len(tried), height[new]), between, height[tried]])
@@ -84,7 +86,8 @@ def valley_edges(
                 if part[other] != part[new]:
                     edges.append((new, other))
                     part[part == part[new]] = part[other]
-            untried, batch = untried[part[untried] != part[new]], _PAIRS_AT_ONCE
+            untried = untried[part[untried] != part[new]]
+            batch = _PAIRS_AT_ONCE
     first, second = order[np.array(edges, np.int64).reshape(-1, 2).T]
     return first, second
 

@@ -1,8 +1,10 @@
 """The published recipe (Azzalini and Torelli 2007; Menardi and Azzalini 2014), as R runs it."""
 
+from functools import partial
+
 import numpy as np
 
-from ..._base.arrays import Floats
+from ..._base.arrays import Floats, Ints
 from ..._base.columns import Column
 from ..._base.moments import deviation
 from ..._base.rows import DistinctRows
@@ -25,58 +27,31 @@ from . import graphs
 #: The exact density and the allocation each cost the square of the rows.
 MAX_ROWS = 200_000
 # The papers shrink the normal-reference bandwidth by this much, up to this many columns.
-_SHRINKAGE, _MOST_SHRUNK_COLUMNS = 0.75, 6
+_SHRINKAGE = 0.75
+_MOST_SHRUNK_COLUMNS = 6
 
 
 def fit_published(
     values: Floats, weights: Floats, columns: tuple[Column, ...], settings: PublishedSettings
 ) -> Landscape:
     """Build the landscape of checked rows."""
-    if unordered := [column.name for column in columns if column.kind == "nominal"]:
-        raise ValueError(
-            f"The published recipe takes numeric columns only, but {unordered} are nominal. "
-            "Use PDFCluster(), or leave them out."
-        )
     row, mass = DistinctRows.find(values, weights).counted()
-    if len(row) > MAX_ROWS:
-        raise ValueError(
-            f"The published recipe takes time in proportion to the square of the rows, and "
-            f"{len(row):,} are past its limit of {MAX_ROWS:,}. Use PDFCluster(), or fit a sample."
-        )
-    rows, count = values[row], as_frequencies(mass)
-    spread = deviation(rows, count)
-    varying = np.flatnonzero(spread)
-    n_points, n_columns = len(row), max(len(varying), 1)
-    graph = graphs.choose_graph(settings.graph, n_points, n_columns)
-    cell_weight, order = weigh_cells(
-        rows, mass, np.zeros(len(columns), bool), settings.cells, quick=False
-    )
+    _check_table(columns, len(row))
+    rows = values[row]
+    count = as_frequencies(mass)
+    varying = np.flatnonzero(deviation(rows, count))
+    graph = graphs.choose_graph(settings.graph, len(row), max(len(varying), 1))
 
-    shrinkage = _SHRINKAGE if n_columns <= _MOST_SHRUNK_COLUMNS else 1.0
-    bandwidth = normal_reference(rows[:, varying], count) * (settings.bandwidth_scale or shrinkage)
-    space = Space.of_numbers(varying, rows[n_points // 2, varying], bandwidth)
-    points, shares = space.place(rows), cell_weight * mass / (cell_weight @ mass)
-    log_volume = space.log_volume()
-    density = Density(points, shares, np.ones(n_points), settings.kernel, 0.0, log_volume)
-    height = density.log_at(points, settings.n_jobs)
-    if settings.adaptivity:
-        density = density._replace(widths=adaptive_factors(height, mass, settings.adaptivity))
-        height = density.log_at(points, settings.n_jobs)
+    is_discrete = np.zeros(len(columns), bool)
+    cell_weight, order = weigh_cells(rows, mass, is_discrete, settings.cells, quick=False)
+    space = _space_of_bandwidths(rows, count, varying, settings.bandwidth_scale)
+    density, height = _estimate_density(space, rows, mass, cell_weight, settings)
+    points = density.points
+    first, second = _find_edges(graph, density, height, settings.n_jobs)
 
-    if graph == "line":
-        first, second = graphs.line_edges(points[:, 0])
-    elif graph == "delaunay":
-        first, second = graphs.delaunay_edges(points)
-    else:
-        first, second = graphs.valley_edges(
-            points, height, lambda x: density.log_at(x, settings.n_jobs)
-        )
-    n_levels = settings.n_levels
-    if n_levels == "auto":
-        n_levels = min(round(4 * (5 + np.sqrt(count.sum()))), round(count.sum()))
-    entry = height if n_levels is None else grid_levels(height, count, int(n_levels))
-    forest = spanning_forest(n_points, first, second, np.minimum(entry[first], entry[second]))
-    forest = join_at(n_points, forest, entry.min())
+    entry = _entry_levels(height, count, settings.n_levels)
+    forest = spanning_forest(len(row), first, second, np.minimum(entry[first], entry[second]))
+    forest = join_at(len(row), forest, entry.min())
     merges, modes = find_modes(forest, entry, height, mass, count)
     # Every mode is a cluster here, so the cut, at strength 1, is at the weakest.
     modes = modes._replace(n_clear=len(modes.seed), strength=modes.strength / modes.strength[-1])
@@ -87,7 +62,7 @@ def fit_published(
         points=points,
         centres=points[:0],
         reach=REACH_IN_WIDTHS * density.widths,
-        is_diffuse=np.zeros(n_points, bool),
+        is_diffuse=np.zeros(len(row), bool),
         surroundings=Surroundings.of_points(points),
         row=row,
         mass=mass,
@@ -102,3 +77,55 @@ def fit_published(
         completion=Completion.none(),
         observations=Observations.none(points.shape[1]),
     )
+
+
+def _check_table(columns: tuple[Column, ...], n_distinct: int) -> None:
+    if unordered := [column.name for column in columns if column.kind == "nominal"]:
+        raise ValueError(
+            f"The published recipe takes numeric columns only, but {unordered} are nominal. "
+            "Use PDFCluster(), or leave them out."
+        )
+    if n_distinct > MAX_ROWS:
+        raise ValueError(
+            f"The published recipe takes time in proportion to the square of the rows, and "
+            f"{n_distinct:,} are past its limit of {MAX_ROWS:,}. Use PDFCluster(), or fit a sample."
+        )
+
+
+def _space_of_bandwidths(rows: Floats, count: Floats, varying: Ints, scale: float | None) -> Space:
+    shrinkage = _SHRINKAGE if len(varying) <= _MOST_SHRUNK_COLUMNS else 1.0
+    bandwidth = normal_reference(rows[:, varying], count) * (scale or shrinkage)
+    return Space.of_numbers(varying, rows[len(rows) // 2, varying], bandwidth)
+
+
+def _estimate_density(
+    space: Space, rows: Floats, mass: Floats, cell_weight: Floats, settings: PublishedSettings
+) -> tuple[Density, Floats]:
+    """A kernel on every row, and the log density at each."""
+    points = space.place(rows)
+    shares = cell_weight * mass / (cell_weight @ mass)
+    density = Density(points, shares, np.ones(len(rows)), settings.kernel, 0.0, space.log_volume())
+    height = density.log_at(points, settings.n_jobs)
+    if settings.adaptivity:
+        density = density._replace(widths=adaptive_factors(height, mass, settings.adaptivity))
+        height = density.log_at(points, settings.n_jobs)
+    return density, height
+
+
+def _find_edges(
+    graph: str, density: Density, height: Floats, n_jobs: int | None
+) -> tuple[Ints, Ints]:
+    if graph == "line":
+        return graphs.line_edges(density.points[:, 0])
+    if graph == "delaunay":
+        return graphs.delaunay_edges(density.points)
+    return graphs.valley_edges(density.points, height, partial(density.log_at, n_jobs=n_jobs))
+
+
+def _entry_levels(height: Floats, count: Floats, n_levels: int | str | None) -> Floats:
+    """The level at which each row enters the level sets. "auto" is R's number of levels."""
+    if n_levels is None:
+        return height
+    if n_levels == "auto":
+        n_levels = min(round(4 * (5 + np.sqrt(count.sum()))), round(count.sum()))
+    return grid_levels(height, count, int(n_levels))

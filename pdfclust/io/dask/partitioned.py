@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
+lazy from dask import delayed
 
 from ..._base.angles import find_angles
 from ..._base.arrays import Ints
@@ -90,8 +91,6 @@ def fit_dask(
 
 def _draw(parts: list[tuple[Any, Any]], plan: _Plan) -> priority.Sample:
     """One pass over the data."""
-    from dask import delayed
-
     shared = delayed(plan, traverse=False)
     samples = [
         delayed(_sample_partition)(part, weight, shared, number)
@@ -127,10 +126,9 @@ def predict_dask(model: PDFCluster, X: Any) -> Any:
     array([200, 100])
     """
     X = _in_whole_rows(X)
-    from dask import delayed
-
     check_is_fitted(model)
-    is_frame, names = hasattr(X, "columns"), list(getattr(model, "feature_names_in_", ()))
+    is_frame = hasattr(X, "columns")
+    names = list(getattr(model, "feature_names_in_", ()))
     if is_frame and names:
         X = X[list(X.columns[find_columns(names, list(X.columns), "The model")])]
     if X.shape[1] != len(model.columns_):

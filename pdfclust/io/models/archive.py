@@ -16,7 +16,8 @@ import pandas as pd
 
 from ..destination import FilePath
 
-FORMAT, VERSION = "pdfclust-model", 2
+FORMAT = "pdfclust-model"
+VERSION = 2
 _DOCUMENT = "model.json"
 # Our level of compression shrinks nothing, not even zeros, by more than about 230 times.
 _MOST_EXPANSION = 300

@@ -21,8 +21,11 @@ def check_landscape(
     landscape: Landscape, partition: Partition, columns: tuple[Column, ...]
 ) -> None:
     """Test what holds between the fields of a `PDFCluster`."""
-    space, density, forest = landscape.space, landscape.density, landscape.forest
-    modes, n_points = landscape.modes, len(landscape.points)
+    space = landscape.space
+    density = landscape.density
+    forest = landscape.forest
+    modes = landscape.modes
+    n_points = len(landscape.points)
     check_density(density.kernel, density.weights, density.rtol)
     require(density.points.shape[1] == space.n_axes, "the points do not fit the columns")
     require(
@@ -60,7 +63,9 @@ def check_landscape(
 def check_kde(model: KDE) -> None:
     """Test what holds between the fields of a `KDE`."""
     check_density(model.kernel, model.weights_, model.rtol)
-    shape, ends, reach = model.shape_, model._ends, model._reach
+    shape = model.shape_
+    ends = model._ends
+    reach = model._reach
     require(
         shape is None or ((np.diag(shape) > 0).all() and not np.triu(shape, 1).any()),
         "the kernel's shape is no Cholesky factor",
@@ -75,7 +80,8 @@ def check_kde(model: KDE) -> None:
 
 def check_geometry(geometry: Geometry, space: Space, columns: tuple[Column, ...]) -> None:
     """Test that the lifted columns are the ones that the space reads."""
-    n_cycles, n_components = len(geometry.origin), geometry.projection.n_components
+    n_cycles = len(geometry.origin)
+    n_components = geometry.projection.n_components
     is_rescaled = geometry.is_cosine or n_components > 0
     require(len(geometry.angles.latitude) <= min(n_cycles, 1), "a latitude has no longitude")
     require(not (is_rescaled and (n_cycles or len(space.categorical))), "the metric does not fit")
@@ -87,7 +93,8 @@ def check_geometry(geometry: Geometry, space: Space, columns: tuple[Column, ...]
 
 def check_completion(landscape: Landscape, columns: tuple[Column, ...]) -> None:
     """Test that the basins' mixture fits the space and the modes."""
-    space, (mixture, level_cell, usual_level, cluster) = landscape.space, landscape.completion
+    space = landscape.space
+    (mixture, level_cell, usual_level, cluster) = landscape.completion
     sizes = len(cluster), len(mixture.mean), len(level_cell), len(usual_level)
     expected = len(landscape.modes.seed), len(space.numeric), len(space.scores)
     require(sizes == (*expected, len(space.categorical)), "the basins do not fit the space")

@@ -80,7 +80,9 @@ def finish_version_1(model: PDFCluster) -> None:
     vertex = np.arange(len(points))
     values = model._summits.rows(vertex, len(model.columns_))
     if model.recipe != "published":
-        space, forest, modes = landscape.space, landscape.forest, landscape.modes
+        space = landscape.space
+        forest = landscape.forest
+        modes = landscape.modes
         numbers = space.numbers(values)
         completion = fit_completion(
             space, values, numbers, landscape.mass, vertex, forest, modes.seed, modes.n_clear

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, get_args
+from zipfile import ZipFile
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ..._base.columns import Column, Kind
+from ..._base.version import __version__
 from ...cluster.estimator import PDFCluster
 from ...density.kde import KDE
 from ..destination import FilePath, whole_file
@@ -84,22 +85,7 @@ def load(path: FilePath) -> Any:
         estimator, fields = _ESTIMATORS[document["estimator"]]
         model = estimator(**{key: from_json(value) for key, value in document["settings"].items()})
         _restore_columns(model, document)
-        is_migrated = estimator is PDFCluster and document["version"] == 1
-        fields = migrations.VERSION_1_FIELDS if is_migrated else fields
-        declared = {name: array for name, array in read_layouts(archive).items() if name in fields}
-        schema.check_layout(declared, fields, model.n_features_in_)
-        read: Callable[[str], np.ndarray] = partial(read_array, archive)
-        if is_migrated:
-            read = migrations.cluster_from_version_1(read)
-        absent = document["absent"]
-        if estimator is KDE and document["version"] == 1:
-            absent = [*absent, *migrations.NOT_IN_VERSION_1_KDE]
-        arrays = {
-            name: read(name)
-            for name, field in fields.items()
-            if not (field.optional and name in absent)
-        }
-        state = schema.check_fields(arrays, fields, model.n_features_in_)
+        state = _read_fields(archive, document, fields, model.n_features_in_)
         if estimator is PDFCluster:
             _restore_cluster(model, state, document)
         else:
@@ -141,7 +127,7 @@ def write_model(model: Any, draft: Path, metadata: Mapping[str, Any] | None) -> 
     values = {key: attrgetter(field.home)(model) for key, field in fields.items()}
     document = {
         "estimator": name,
-        "written_by": import_module("pdfclust").__version__,
+        "written_by": __version__,
         "settings": {
             key: to_json(value, f"the setting {key}") for key, value in model.get_params().items()
         },
@@ -158,6 +144,26 @@ def write_model(model: Any, draft: Path, metadata: Mapping[str, Any] | None) -> 
     write_archive(draft, document, arrays)
 
 
+def _read_fields(
+    archive: ZipFile, document: dict[str, Any], fields: dict[str, schema.Field], n_columns: int
+) -> dict[str, Any]:
+    """The checked arrays by their homes, as the present format has them."""
+    read: Callable[[str], np.ndarray] = partial(read_array, archive)
+    absent = document["absent"]
+    is_old_cluster = document["version"] == 1 and document["estimator"] == "PDFCluster"
+    if is_old_cluster:
+        fields = migrations.VERSION_1_FIELDS
+    elif document["version"] == 1:
+        absent = [*absent, *migrations.NOT_IN_VERSION_1_KDE]
+
+    declared = {name: array for name, array in read_layouts(archive).items() if name in fields}
+    schema.check_layout(declared, fields, n_columns)  # before any array takes memory
+    if is_old_cluster:
+        read = migrations.cluster_from_version_1(read)
+    present = [name for name, field in fields.items() if not (field.optional and name in absent)]
+    return schema.check_fields({name: read(name) for name in present}, fields, n_columns)
+
+
 def _describe_column(column: Column) -> dict[str, Any]:
     levels = None if column.levels is None else list(column.levels)
     what = f"the levels of column {column.name!r}"
@@ -167,7 +173,9 @@ def _describe_column(column: Column) -> dict[str, Any]:
 def _restore_columns(model: Any, document: dict[str, Any]) -> None:
     columns = []
     for entry in document["columns"]:
-        name, kind, levels = entry["name"], entry["kind"], from_json(entry["levels"])
+        name = entry["name"]
+        kind = entry["kind"]
+        levels = from_json(entry["levels"])
         has_levels = kind in ("ordered", "nominal")
         schema.require(
             isinstance(name, str)
@@ -178,7 +186,8 @@ def _restore_columns(model: Any, document: dict[str, Any]) -> None:
         is_numbered = not document["has_names"] and name.removeprefix("-").isdecimal()
         columns.append(Column(name, kind, tuple(levels) if has_levels else None, is_numbered))
     schema.require(columns, "it has no columns")
-    model.columns_, model.n_features_in_ = tuple(columns), len(columns)
+    model.columns_ = tuple(columns)
+    model.n_features_in_ = len(columns)
     if document["has_names"]:
         model.feature_names_in_ = np.array([column.name for column in columns], dtype=object)
 
@@ -189,13 +198,20 @@ def _restore_cluster(model: Any, state: dict[str, Any], document: dict[str, Any]
         # What an older file lacks is None until its migration is finished.
         state[home] = record(*(state.pop(f"{home}.{name}", None) for name in record._fields))
     vars(model).update(state)
-    landscape, partition = model._landscape, model._partition
+    _check_and_migrate(model, document["version"])
+    _derive_attributes(model, from_json(document["modes"]))
+
+
+def _check_and_migrate(model: PDFCluster, version: int) -> None:
+    """A migration computes with the arrays, so what it uses is checked before it runs."""
+    landscape = model._landscape
+    partition = model._partition
     model._check_settings()
     consistency.check_landscape(landscape, partition, model.columns_)
     consistency.check_geometry(model._geometry, landscape.space, model.columns_)
     has_place = len(model._geometry.angles.latitude) > 0
     schema.require(has_place == (model.geographic is not None), "the place has no latitude")
-    if document["version"] == 1:
+    if version == 1:
         migrations.finish_version_1(model)
     if model.recipe != "published":
         consistency.check_completion(model._landscape, model.columns_)
@@ -206,10 +222,12 @@ def _restore_cluster(model: Any, state: dict[str, Any], document: dict[str, Any]
     peaks = model._find_summits(np.empty((len(landscape.points), 0))).point
     has_row = np.isin(np.r_[peaks, partition.peak], model._summits.point)
     schema.require(has_row.all() and (np.diff(model._summits.point) > 0).all(), "a peak has no row")
-    model.n_clusters_, model.strengths_ = len(partition.peak), partition.strength
-    model.interaction_order_ = landscape.order or None
-    model.mode_strengths_ = landscape.modes.strength
-    model.weights_ = landscape.cell_weight[model._point]
+
+
+def _derive_attributes(model: PDFCluster, given_modes: list[list[object]]) -> None:
+    model._describe_tree()
+    model.n_clusters_ = len(model._partition.peak)
+    model.strengths_ = model._partition.strength
     has_levels = any(column.levels is not None for column in model.columns_)
-    modes = np.array(from_json(document["modes"]), dtype=object if has_levels else np.float64)
+    modes = np.array(given_modes, dtype=object if has_levels else np.float64)
     model.modes_ = modes.reshape(model.n_clusters_, model.n_features_in_)

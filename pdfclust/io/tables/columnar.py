@@ -17,7 +17,9 @@ from .source import Source
 from .typed import is_text
 
 ARROW_SUFFIXES = (".arrow", ".feather", ".ipc")
-_BATCH_CELLS, _FEWEST_ROWS, _BUFFER_BYTES = 400_000, 8192, 2**20
+_BATCH_CELLS = 400_000
+_FEWEST_ROWS = 8192
+_BUFFER_BYTES = 2**20
 
 
 class _Part:
@@ -72,7 +74,8 @@ class _Part:
             with pa.OSFile(self.path) as stream:
                 return pa.ipc.open_file(stream).schema
         with ParquetFile(self.path) as file:
-            schema, stored = file.schema_arrow, (file.metadata.metadata or {}).get(b"ARROW:schema")
+            schema = file.schema_arrow
+            stored = (file.metadata.metadata or {}).get(b"ARROW:schema")
         if stored is None:
             return schema
         # Arrow gives categories of numbers back as plain numbers, but the writer's schema is kept.

@@ -4,32 +4,22 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from itertools import chain
 
-import numpy as np
-import pandas as pd
 from sklearn.base import clone
-lazy from sklearn.metrics import adjusted_rand_score
 
-from ..._base.arrays import Bools, Floats, Ints
-from ..._base.checks import takes_gaps
-from ..._base.columns import Column
 from ..._base.progress import progress
 from ...cluster.estimator import PDFCluster
 from ..destination import FilePath, check_outputs, whole_file
 from ..models.model import write_model
 from .drift import Drift
-from .explanation import explain, left_out_notes, report_on
-from .features import measures, read_column, read_described, read_weights, select_columns
-from .lineage import number_like
-from .output import ADDED_COLUMNS, LABEL_COLUMNS
+from .features import measures
+from .job import ClusterJob
+from .labels import label_rows, numbered, score_rows
+from .output import ADDED_COLUMNS
 from .roles import find_roles
-from .saved import Numbering, SavedModel, describe_table
-from .source import Chunk
+from .saved import SavedModel, describe_table
 from .table import TableFile
 from .tally import Tally
 from .writers import check_output_format, open_writer
-
-# Probabilities held at a time: 16 MB, however many clusters there are.
-_PROBABILITIES_HELD = 2_000_000
 
 
 def cluster_file(
@@ -81,6 +71,7 @@ def cluster_file(
     Examples
     --------
     >>> import tempfile
+    >>> import pandas as pd
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     pd.DataFrame({"x": [0.5, 0.1, 0.7]}).to_csv(f"{folder}/in.csv", index=False)
     ...     print(cluster_file(f"{folder}/in.csv", f"{folder}/out.csv"))
@@ -97,65 +88,21 @@ def cluster_file(
     earlier = None if like is None else SavedModel.load(like)
     if like is not None:  # only the new model may take its place
         check_outputs([path for path in (output, report) if path is not None], [like])
+
     opened = file.open()
     fitted = PDFCluster() if model is None else clone(model)
     wrapping = fitted.geographic, fitted.periodic
     roles = find_roles(opened, columns, exclude, types or {}, weight, truth, describe, *wrapping)
-    weight, truth = roles.weight, roles.truth
-    chunks = list(opened.chunks)
-    whole = Chunk.join(chunks)
-    if earlier is not None:
-        earlier.adopt(opened, whole, "The earlier model")
-    frame, kinds, left_out = select_columns(
-        opened, whole, roles.types, roles.chosen, roles.aside, takes_gaps(fitted)
-    )
-    described, others = read_described(opened, whole, roles.described, roles.types)
-    if weight is not None:
-        frame[weight] = read_weights(whole, weight, opened.spelling_of(weight))
-    X = frame[_can_be_labelled(fitted, frame)]
-    if X.empty:
-        raise ValueError(
-            f"Every row has a missing value, most often in {frame.isna().sum().idxmax()!r}. "
-            "Leave such columns out with --exclude."
-        )
-    weights = None if weight is None else X.pop(weight).fillna(0).to_numpy()
-    fitted.set_params(discrete_features=kinds, **roles.wrapping).fit(X, sample_weight=weights)
-    numbering, changes = Numbering.plain(fitted.n_clusters_), list[str]()
-    if earlier is not None:
-        its_rows = earlier.read(opened, whole).loc[X.index]
-        is_used = _can_be_labelled(earlier.model, its_rows)
-        if weights is not None:
-            is_used = is_used & (weights > 0)
-        numbering, changes = number_like(earlier, its_rows[is_used], fitted, X[is_used])
-    labels, probabilities = _label(fitted, frame)
+    job = ClusterJob(opened, roles, fitted, earlier)
 
-    tally = Tally(fitted, measures(whole, fitted.columns_), numbering.numbers, LABEL_COLUMNS)
-    tally.add(frame, labels)
-    explanation = explain(fitted, X, weights, described, numbering.numbers)
-    lines = tally.describe(opened, left_out, explanation.remarks)
-    lines += explanation.lines + changes
-    if truth is not None:
-        known = read_column(whole, Column(truth, "nominal"), opened.spelling_of(truth))
-        groups = pd.Categorical(known).codes
-        lines.append(_agreement(truth, groups, labels, None if weight is None else frame[weight]))
     with ExitStack() as drafts:  # no file appears until all are written
-        draft = drafts.enter_context(whole_file(output))
-        read = [*fitted.columns_, *others, *([Column(weight)] if weight else [])]
-        with open_writer(draft, output, opened, whole, read, LABEL_COLUMNS) as write:
-            numbered = _numbered(labels, numbering.numbers)
-            for chunk in progress(chunks, "Writing rows"):
-                start = chunk.first_row - whole.first_row
-                rows = slice(start, start + len(chunk.cells))
-                write(chunk, numbered[rows], probabilities[rows])
+        job.write_rows(drafts.enter_context(whole_file(output)), output)
         if save is not None:
-            metadata = describe_table(file, opened, tally.measures, numbering)
+            metadata = describe_table(file, opened, job.measures, job.numbering)
             write_model(fitted, drafts.enter_context(whole_file(save)), metadata)
         if report is not None:
-            in_seconds = measures(whole, read)
-            notes = left_out_notes(opened, left_out, in_seconds, len(frame) - len(X))
-            page = report_on(fitted, X, weights, explanation, notes, whole.first_row)
-            drafts.enter_context(whole_file(report)).write_bytes(page.encode())
-    return "\n".join(lines)
+            drafts.enter_context(whole_file(report)).write_bytes(job.report().encode())
+    return "\n".join(job.summary)
 
 
 def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath) -> str:
@@ -178,6 +125,7 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
     Examples
     --------
     >>> import tempfile
+    >>> import pandas as pd
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     table, model = f"{folder}/in.csv", f"{folder}/model"
     ...     pd.DataFrame({"x": [0.5, 0.1, 0.7]}).to_csv(table, index=False)
@@ -189,7 +137,8 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
     check_outputs([output], [file.path, model])
     check_output_format(output)
     saved = SavedModel.load(model)
-    fitted, numbers = saved.model, saved.numbering.numbers
+    fitted = saved.model
+    numbers = saved.numbering.numbers
     opened = saved.open(file)
     first = next(opened.chunks)
     saved.adopt(opened, first, "The model")
@@ -201,49 +150,10 @@ def predict_file(model: FilePath, table: TableFile | FilePath, output: FilePath)
     ):
         for chunk in progress(chain([first], opened.chunks), "Labelling chunks"):
             frame = saved.read(opened, chunk)
-            labels, probabilities = _label(fitted, frame)
-            scores = _score(fitted, frame)
+            labels, probabilities = label_rows(fitted, frame)
+            scores = score_rows(fitted, frame)
             tally.add(frame, labels)
             drift.add(scores)
-            write(chunk, _numbered(labels, numbers), probabilities, scores)
+            write(chunk, numbered(labels, numbers), probabilities, scores)
     lines = tally.describe(opened, dict.fromkeys(opened.names, "not in the model"))
     return "\n".join(lines + drift.describe(tally.sizes, numbers))
-
-
-def _numbered(labels: Ints, numbers: Ints) -> Ints:
-    return np.append(numbers, -1)[labels]
-
-
-def _score(model: PDFCluster, frame: pd.DataFrame) -> Floats:
-    scores = np.full(len(frame), np.nan)
-    if (is_scored := _can_be_labelled(model, frame)).any():
-        scores[is_scored] = model.outlier_score(frame[is_scored])
-    return scores
-
-
-def _can_be_labelled(model: PDFCluster, frame: pd.DataFrame) -> Bools:
-    return frame.notna().all(axis=1).to_numpy() | takes_gaps(model)
-
-
-def _label(model: PDFCluster, frame: pd.DataFrame) -> tuple[Ints, Floats]:
-    """Each row's label and its probability; -1 and NaN for a gap that the recipe cannot take."""
-    labels, probabilities = np.full(len(frame), -1), np.full(len(frame), np.nan)
-    complete = np.flatnonzero(_can_be_labelled(model, frame))
-    X = frame[[column.name for column in model.columns_]]
-    step = max(_PROBABILITIES_HELD // model.n_clusters_, 1)
-    for start in range(0, len(complete), step):
-        rows = complete[start : start + step]
-        shares = model.predict_proba(X.iloc[rows])
-        labels[rows] = model.predict(X.iloc[rows]) if model.background else shares.argmax(axis=1)
-        probabilities[rows] = shares.max(axis=1)
-    probabilities[labels < 0] = np.nan
-    return labels, probabilities
-
-
-def _agreement(name: str, groups: Ints, labels: Ints, weights: pd.Series | None) -> str:
-    is_scored = (groups >= 0) & (labels >= 0)
-    if not is_scored.any():
-        raise ValueError(f"The truth column {name!r} has no value in any labelled row.")
-    score = adjusted_rand_score(groups[is_scored], labels[is_scored])
-    rows = f"{is_scored.sum():,} rows" + ("" if weights is None else ", unweighted")
-    return f"Adjusted Rand index (ARI) against {name}: {score:.3f} ({rows})"

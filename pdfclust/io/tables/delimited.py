@@ -53,7 +53,8 @@ def read_delimited(
     lines = [line.removeprefix("\ufeff") for line in lines]
     dialect = dialect._replace(delimiter=delimiter or _delimiter_of(lines, dialect))
     reader = dialect.reader(lines)
-    rows, line_counts = [], [0]
+    rows = []
+    line_counts = [0]
     try:
         for cells in reader:
             rows.append(cells)

@@ -51,11 +51,10 @@ class Drift:
         change = sizes / n_rows - self.shares
         pooled = (sizes + self.shares * self.n_fitted) / (n_rows + self.n_fitted)
         statistic = (change**2 / pooled.clip(1e-300)).sum() / (1 / n_rows + 1 / self.n_fitted)
-        if (
-            np.abs(change).sum() / 2 < _MOVED_SHARE
-            or not chdtrc(len(sizes) - 1, statistic) < _CHANCE
-        ):
+        is_sure = chdtrc(len(sizes) - 1, statistic) < _CHANCE
+        if np.abs(change).sum() / 2 < _MOVED_SHARE or not is_sure:
             return None
         most = np.abs(change).argmax()
-        now, before = sizes[most] / n_rows, self.shares[most]
+        now = sizes[most] / n_rows
+        before = self.shares[most]
         return f"cluster {numbers[most]} holds {now:.1%} of its rows, and held {before:.1%}"

@@ -31,7 +31,9 @@ def explain(
     described = others.loc[X.index] if len(others.columns) else None
     remarks = []
     for trust, outcomes in zip(trusts, compare_outcomes(model, described, weights), strict=True):
-        parts = [f"DOUBTFUL: {trust.doubt} (stability {trust.stability:.2f})"] * bool(trust.doubt)
+        parts = []
+        if trust.doubt:
+            parts.append(f"DOUBTFUL: {trust.doubt} (stability {trust.stability:.2f})")
         for figure in (outcome.figures[0] for outcome in outcomes.values() if outcome.figures):
             inside, overall = inside_and_overall(figure)
             parts.append(f"{subject(figure)} {inside} (overall {overall})")

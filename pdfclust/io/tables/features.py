@@ -48,7 +48,9 @@ def select_columns(
     takes_gaps: bool,
 ) -> Selection:
     """Read every column that is not `left_out`, unless it looks unfit and was not asked for."""
-    values, kinds, left_out = {}, {}, dict(left_out)
+    values = {}
+    kinds = {}
+    left_out = dict(left_out)
     names = [name for name in table.names if name not in left_out]
 
     def read(name: str) -> _Read | str:

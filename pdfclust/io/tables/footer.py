@@ -18,7 +18,8 @@ _TAIL_ROWS = 200
 # In a wide table, only as many of them are judged as hold this many cells.
 _TAIL_CELLS = 20_000
 # A total is the sum of the rows above it, but for the rounding of what is shown.
-_TOTAL_RTOL, _LABELLED_RTOL = 1e-3, 2e-2
+_TOTAL_RTOL = 1e-3
+_LABELLED_RTOL = 2e-2
 # With fewer rows, one can be the sum of the others by chance.
 _FEWEST_ABOVE_TOTAL = 10
 
@@ -124,7 +125,8 @@ class _Tail:
         return None
 
     def _is_total(self, position: int) -> bool:
-        above, own = self.numbers[:position], self.numbers[position]
+        above = self.numbers[:position]
+        own = self.numbers[position]
         is_given = ~np.isnan(own)
         labelled = [
             column

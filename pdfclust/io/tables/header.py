@@ -52,6 +52,7 @@ def is_number(cell: str) -> bool:
 
 
 def _guess_header(rows: Rows) -> int:
+    """Pass over titles and remarks, to the first row that fills every column in use."""
     filled = {position: used for position, used in enumerate(map(_filled, rows)) if used}
     remarks = {at for at, used in filled.items() if _REMARK.fullmatch(rows[at][used[0]].strip())}
     others = [used for position, used in filled.items() if position not in remarks]
@@ -75,7 +76,16 @@ def _guess_header(rows: Rows) -> int:
             break
     else:
         raise ValueError("The table has no header. Give its row with --header-row, or 0 for none.")
+    return _settle_header(rows, position, remark, partial)
 
+
+def _settle_header(
+    rows: Rows, position: int, remark: int | None, partial: tuple[int, int] | None
+) -> int:
+    """Row `position` is the first to fill every column in use, but it may be data.
+
+    Above it may stand a `remark` that is as wide, or a `partial` row and the column that it lacks.
+    """
     numbers = [cell for cell in rows[position] if is_number(cell)]
     is_data = bool(numbers) and not _count_up(numbers)
     if is_data and remark is not None:

@@ -17,7 +17,8 @@ _PROBED_CELLS = 5000
 # Text with more levels names things rather than sorts them; the clustering pools all but 40.
 _MOST_LEVELS = 100
 # A column may lack this share of its values; less, if each gap costs its whole row.
-_MOST_MISSING, _MOST_MISSING_DROPPED = 0.9, 0.5
+_MOST_MISSING = 0.9
+_MOST_MISSING_DROPPED = 0.5
 # A level is a word or a few. Text that averages more than this is prose.
 _MOST_WORDS = 6
 # Among whole numbers of several widths, fewer leading zeros than this are slips of typing.
@@ -25,7 +26,8 @@ _PADDED_SHARE = 0.1
 # Identifiers are this nearly all different; the slack allows for a few repeated rows.
 _DISTINCT_SHARE = 0.95
 # Fewer whole numbers than this can be all different, and rising or evenly spread, by chance.
-_FEWEST_RISING, _FEWEST_SPREAD = 10, 50
+_FEWEST_RISING = 10
+_FEWEST_SPREAD = 50
 # Random identifiers lie this near a uniform law (Kolmogorov's distance); a bell shape does not.
 _MOST_UNEVEN = 0.15
 # Different whole numbers that all have the same number of digits, this many or more, are codes.
@@ -175,7 +177,9 @@ def _judge_numbers(numbers: Floats, n_present: int, stored_as: pa.DataType) -> V
 
 def _integer_objection(numbers: Floats) -> str | None:
     distinct = np.unique(numbers)
-    size, low, high = len(distinct), distinct[0], distinct[-1]
+    size = len(distinct)
+    low = distinct[0]
+    high = distinct[-1]
     if size < max(_DISTINCT_SHARE * len(numbers), 3):
         return None
     if np.mean(np.diff(distinct) == 1) > 0.5:

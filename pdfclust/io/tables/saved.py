@@ -96,7 +96,7 @@ def _rename_columns(model: PDFCluster, names: list[str], asker: str) -> None:
     wanted = [names[position] for position in find_columns(wanted, names, asker)]
     pairs = zip(model.columns_, wanted, strict=True)
     model.columns_ = tuple(replace(column, name=name, is_numbered=False) for column, name in pairs)
-    model.feature_names_in_ = np.array(wanted, dtype=object)  # type: ignore[attr-defined]
+    model.feature_names_in_ = np.array(wanted, dtype=object)
 
 
 def _check_measure(name: str, given: str | None, fitted: str | None) -> None:

@@ -5,6 +5,7 @@ import lzma
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,9 @@ from .compression import split_suffix
 from .footer import without_footer
 from .source import Chunk, Source
 from .typed import is_text
+lazy from .columnar import read_columnar
+lazy from .delimited import read_delimited
+lazy from .workbook import read_workbook
 
 # Cells handled at a time: enough to hide the set-up of a prediction, and about 10 MB of text.
 _CHUNK_CELLS = 400_000
@@ -96,14 +100,12 @@ class TableFile:
         if first is None:
             raise ValueError(f"{self.path} has no rows below its header.")
         head = [column[:_DECIMAL_ROWS] for column in first.cells if is_text(column.type)]
-        is_comma_likely = source.delimiter is not None and (
-            source.delimiter == ";" or usual_decimal == ","
-        )
+        is_delimited = source.delimiter is not None
+        is_comma_likely = is_delimited and (source.delimiter == ";" or usual_decimal == ",")
         decimal = self.decimal or decimal_mark(head, is_comma_likely)
         spelling = Spelling(self.missing, decimal, is_stated=self.decimal is not None)
-        rows = without_footer(
-            chain([first], chunks), source, spelling, lambda: self._chunks(source)
-        )
+        read_again = partial(self._chunks, source)
+        rows = without_footer(chain([first], chunks), source, spelling, read_again)
         return OpenTable(source, first.cells.column_names, spelling, rows)
 
     def _check_options(self) -> None:
@@ -119,30 +121,25 @@ class TableFile:
             raise ValueError(f"There is no encoding named {self.encoding!r}.") from error
 
     def _source(self) -> Source:
-        # Each reader is imported when needed, as their libraries are slow to load.
         path = Path(self.path)
         suffix, codec = split_suffix(path)
         if not (path.is_file() or path.is_dir()):
             raise FileNotFoundError("it does not exist, or is not a regular file.")
         if path.is_dir() or (suffix in _COLUMNAR and not codec):
-            from .columnar import read_columnar
-
             return read_columnar(path)
         if suffix in _WORKBOOKS and not codec:
-            from .workbook import read_workbook
-
             return read_workbook(path, self.sheet, self.header_row, self.decimal or ".")
         if suffix in NOT_TEXT:
             raise ValueError(
                 f"{path} is not a CSV, TSV, Parquet, Arrow or xlsx file. Save it as one."
             )
-        from .delimited import read_delimited
-
         delimiter = "\t" if self.delimiter in ("tab", r"\t") else self.delimiter
         return read_delimited(path, delimiter, self.encoding, self.quotes, self.header_row)
 
     def _chunks(self, source: Source) -> Iterator[Chunk]:
-        held, n_held, first_row = [], 0, source.rows_above + 1
+        held = []
+        n_held = 0
+        first_row = source.rows_above + 1
         with self._explain_errors():
             for batch in source.batches():
                 held.append(batch)

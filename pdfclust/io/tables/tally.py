@@ -1,8 +1,8 @@
-"""The summary that the commands print."""
+"""The summary that the commands print, which accounts for every row and column."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -18,7 +18,8 @@ from .output import renamed_columns
 from .table import OpenTable
 
 # Keeps the summary to about a screen.
-_LEVELS_SHOWN, _CLUSTERS_SHOWN = 5, 20
+_LEVELS_SHOWN = 5
+_CLUSTERS_SHOWN = 20
 
 
 class Tally:
@@ -57,7 +58,17 @@ class Tally:
         self, table: OpenTable, left_out: Mapping[str, str], remarks: Sequence[str] = ()
     ) -> list[str]:
         """The lines of the summary, with any remark on each cluster."""
-        n_labelled, width = int(self.sizes.sum()), max(map(len, table.names))
+        return [
+            *self._on_rows(),
+            *_on_file(table),
+            "Columns:",
+            *self._on_columns(table, left_out),
+            f"Clusters: {len(self.sizes)}",
+            *self._on_clusters(remarks),
+        ]
+
+    def _on_rows(self) -> list[str]:
+        n_labelled = int(self.sizes.sum())
         n_refused = 0 if self.takes_gaps else self.n_incomplete
         n_background = self.n_rows - n_labelled - n_refused
         rows = f"Rows: {self.n_rows:,}, of which {n_labelled:,} labelled"
@@ -72,12 +83,10 @@ class Tally:
             lines.append(f"Rows with no values, put in the largest cluster: {self.n_empty:,}")
         if self.n_unweighed:
             lines.append(f"Rows without a weight, left out of the fit: {self.n_unweighed:,}")
-        if table.source.rows_above > 1:
-            lines.append(f"Header: row {table.source.rows_above}; the rows above it are skipped")
-        lines += table.source.notes
-        if table.spelling.decimal == ",":
-            lines.append("Decimal mark: comma")
-        lines.append("Columns:")
+        return lines
+
+    def _on_columns(self, table: OpenTable, left_out: Mapping[str, str]) -> Iterator[str]:
+        width = max(map(len, table.names))
         renamed = renamed_columns(table.names, self.added)
         for name in table.names:
             is_used = name in self.columns
@@ -93,14 +102,23 @@ class Tally:
                     notes.append(f"{counts[name]:,} {what}")
             if name in renamed:
                 notes.append(f"written as {renamed[name]}")
-            lines.append(f"  {name:{width}}  {'; '.join(notes)}")
-        lines.append(f"Clusters: {len(self.sizes)}")
+            yield f"  {name:{width}}  {'; '.join(notes)}"
+
+    def _on_clusters(self, remarks: Sequence[str]) -> Iterator[str]:
         for label, size in enumerate(self.sizes[:_CLUSTERS_SHOWN]):
-            line = f"  {self.numbers[label]}: {size:,} rows ({size / max(n_labelled, 1):.1%})"
-            lines.append("; ".join(filter(None, [line, *remarks[label : label + 1]])))
+            share = size / max(self.sizes.sum(), 1)
+            line = f"  {self.numbers[label]}: {size:,} rows ({share:.1%})"
+            yield f"{line}; {remarks[label]}" if remarks and remarks[label] else line
         if len(self.sizes) > _CLUSTERS_SHOWN:
-            lines.append(f"  and {len(self.sizes) - _CLUSTERS_SHOWN} more")
-        return lines
+            yield f"  and {len(self.sizes) - _CLUSTERS_SHOWN} more"
+
+
+def _on_file(table: OpenTable) -> Iterator[str]:
+    if table.source.rows_above > 1:
+        yield f"Header: row {table.source.rows_above}; the rows above it are skipped"
+    yield from table.source.notes
+    if table.spelling.decimal == ",":
+        yield "Decimal mark: comma"
 
 
 def _wrapping(model: PDFCluster) -> dict[str, str]:

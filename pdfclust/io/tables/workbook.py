@@ -44,7 +44,8 @@ def read_workbook(path: Path, title: str | None, header_row: int | None, decimal
     for bounds in merged:
         _fill_merged(rows, *bounds)
     names = column_names(header.cells)
-    columns, typed = [], set()
+    columns = []
+    typed = set()
     for position, name in enumerate(names):
         values = [row[position] for row in rows[header.rows_above :]]
         if len({float if type(one) is int else type(one) for one in values} - {type(None)}) > 1:

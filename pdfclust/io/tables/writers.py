@@ -89,7 +89,8 @@ class _Layout:
         if name in self.parsed:
             numbers = pa.array(self._numbers(chunk, self.parsed[name]), from_pandas=True)
             return numbers.cast(pa.bool_()) if self.parsed[name].kind == "boolean" else numbers
-        cells, stored = chunk.column(name), self.table.source.categories.get(name)
+        cells = chunk.column(name)
+        stored = self.table.source.categories.get(name)
         if isinstance(stored, list):
             levels = pa.array(stored, cells.type)
             codes = pc.index_in(cells, levels)
