@@ -26,6 +26,7 @@ from commands import (
     write,
     written,
 )
+from folders import ROOT
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
@@ -207,7 +208,7 @@ def test_no_output_appears_unless_all_do(monkeypatch):
     def fail(*args, **kwargs):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("pdfclust.io.tables.commands.report_on", fail)
+    monkeypatch.setattr("pdfclust.io.tables.job.report_on", fail)
     write("old", "out.csv")
     assert "No space" in fails("cluster", "in.csv", "--save", "m", "--report", "r.html")
 
@@ -375,6 +376,6 @@ def test_help_loads_no_numerical_library():
 
 
 def test_the_manual_names_every_option():
-    manual = (Path(__file__).parents[1] / "docs/command-line.md").read_text("utf-8")
+    manual = (ROOT / "docs/command-line.md").read_text("utf-8")
     options = [name for option in cluster.params for name in option.opts if name[0] == "-"]
     assert [name for name in options if f"`{name}" not in manual] == []

@@ -1,12 +1,11 @@
 """The Python code of the README and the manual runs, page by page."""
 
 import re
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+from folders import ROOT
 
-ROOT = Path(__file__).parents[1]
 CODE = {
     page.name: blocks
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

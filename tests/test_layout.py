@@ -32,7 +32,7 @@ def test_a_folder_imports_only_from_those_before_it(path):
     for name in imported_names(path):
         top, *rest = name.split(".")
         if top == "pdfclust" and own != "cli":
-            assert ORDER.index(rest[0]) <= ORDER.index(own), name
+            assert rest[0] in ORDER[: ORDER.index(own) + 1], name
         if top == "sklearn" or (top == "pdfclust" and own == "cli"):
             assert not any(part.startswith("_") and part != "__version__" for part in rest), name
         assert top != "matplotlib" or own == "plot", name

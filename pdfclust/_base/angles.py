@@ -46,7 +46,7 @@ class Angles(NamedTuple):
         return np.abs(sums) / weights.sum()
 
 
-def on_circle(column: Floats, period: float) -> Any:
+def on_circle(column: Floats, period: float) -> Floats:
     """The values as complex numbers of length 1."""
     return np.exp(2j * np.pi * (column % period) / period)
 

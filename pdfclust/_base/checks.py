@@ -7,10 +7,12 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .arrays import Floats
+from .arrays import Floats, Rows, TableLike
 from .columns import (
     Column,
     DiscreteFeatures,
@@ -27,7 +29,7 @@ def whole_fit[Fit: Callable[..., Any]](fit: Fit) -> Fit:
     """Make a `fit` start afresh and, if it fails or is interrupted, leave nothing fitted."""
 
     @wraps(fit)
-    def guarded(estimator: Any, *args: Any, **kwargs: Any) -> Any:
+    def guarded(estimator: BaseEstimator, *args: Any, **kwargs: Any) -> Any:
         _forget_fit(estimator)
         try:
             with single_blas_thread:
@@ -39,20 +41,20 @@ def whole_fit[Fit: Callable[..., Any]](fit: Fit) -> Fit:
     return cast(Fit, guarded)
 
 
-def _forget_fit(estimator: Any) -> None:
+def _forget_fit(estimator: BaseEstimator) -> None:
     for name in [name for name in vars(estimator) if name.endswith("_")]:
         delattr(estimator, name)
 
 
-def takes_gaps(estimator: Any) -> bool:
+def takes_gaps(estimator: BaseEstimator) -> bool:
     """Whether the estimator accepts missing values."""
     return bool(get_tags(estimator).input_tags.allow_nan)
 
 
 def check_table(
-    X: Any,
+    X: TableLike,
     discrete_features: DiscreteFeatures = None,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     *,
     allow_missing: bool = False,
     allow_sparse: bool = False,
@@ -68,7 +70,10 @@ def check_table(
 
 
 def check_training_rows(
-    estimator: Any, X: Any, discrete_features: DiscreteFeatures = None, sample_weight: Any = None
+    estimator: BaseEstimator,
+    X: TableLike,
+    discrete_features: DiscreteFeatures = None,
+    sample_weight: ArrayLike | None = None,
 ) -> tuple[Floats, Floats]:
     """Return values and weights; set `columns_`, `n_features_in_` and `feature_names_in_`.
 
@@ -88,7 +93,7 @@ def check_training_rows(
     return values, weights
 
 
-def check_query_rows(estimator: Any, X: Any) -> Floats:
+def check_query_rows(estimator: BaseEstimator, X: TableLike) -> Floats:
     """Return new rows, coded as the fitted estimator's training rows were."""
     check_is_fitted(estimator)
     takes = get_tags(estimator).input_tags
@@ -97,7 +102,7 @@ def check_query_rows(estimator: Any, X: Any) -> Floats:
     return encode(table, estimator.columns_, takes.allow_nan, takes.sparse)
 
 
-def _check_query_names(estimator: Any, table: Any) -> None:
+def _check_query_names(estimator: BaseEstimator, table: Rows) -> None:
     if isinstance(table, pd.DataFrame):
         labels = table.columns.tolist()
         if labels == list(getattr(estimator, "feature_names_in_", ())):
@@ -114,7 +119,7 @@ def _check_query_names(estimator: Any, table: Any) -> None:
     validate_data(estimator, table, skip_check_array=True, reset=False)
 
 
-def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
     """Raise unless the setting `name` is one of `choices`."""
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
         raise ValueError(f"{name} must be one of {choices}, not {value!r}.")

@@ -1,6 +1,6 @@
 """Column types, and the coding of a user's table as a float array."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Literal, get_args
@@ -11,7 +11,7 @@ from pandas.api import types
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .arrays import Floats
+from .arrays import Floats, Sparse, TableLike
 from .compiled import plain
 from .frames import as_pandas, is_foreign_frame, with_pandas_levels
 from .lookup import find_columns
@@ -51,14 +51,14 @@ class Column:
         return self.kind in ("nominal", "boolean")
 
 
-def as_table(X: Any, allow_sparse: bool = False) -> Any:
+def as_table(X: TableLike, allow_sparse: bool = False) -> Any:
     """Return a non-empty DataFrame, 2-D array or CSR array, with the values as they were given."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f":
         return X  # scikit-learn's check would be a tenth of a small fit
     if allow_sparse and sparse.issparse(X):
         return _as_csr(X)
     if np.ma.is_masked(X):
-        X = np.ma.filled(X.astype(np.float64), np.nan)
+        X = np.ma.filled(np.ma.asarray(X, np.float64), np.nan)
     if is_foreign_frame(X):
         X = as_pandas(X)
     if not isinstance(X, pd.DataFrame):
@@ -174,7 +174,7 @@ def drop_unused_levels(
     return values, tuple(kept)
 
 
-def _as_csr(matrix: Any) -> Any:
+def _as_csr(matrix: TableLike) -> Sparse:
     rows = sparse.csr_array(check_array(matrix, "csr", dtype=np.float64, ensure_all_finite=False))
     if not rows.has_canonical_format:
         rows = rows.copy()
@@ -182,7 +182,7 @@ def _as_csr(matrix: Any) -> Any:
     return rows
 
 
-def _check_sparse(matrix: Any, columns: tuple[Column, ...]) -> None:
+def _check_sparse(matrix: Sparse, columns: tuple[Column, ...]) -> None:
     if coded := [column.name for column in columns if column.levels is not None]:
         raise ValueError(f"Column {coded[0]!r} holds categories, which a sparse matrix cannot.")
     wrong = np.flatnonzero(~np.isfinite(matrix.data))
@@ -211,7 +211,7 @@ def _column(table: pd.DataFrame | np.ndarray, position: int) -> pd.Series:
     return series.infer_objects() if series.dtype == object else series
 
 
-def _declared_kinds(discrete_features: Any, labels: list[Any]) -> dict[int, Any]:
+def _declared_kinds(discrete_features: DiscreteFeatures, labels: list[Hashable]) -> dict[int, Any]:
     if isinstance(discrete_features, str):
         if discrete_features != "from_dtype":
             raise ValueError(

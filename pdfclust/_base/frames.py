@@ -1,21 +1,21 @@
 """polars and Arrow tables as pandas ones, with the kinds of their columns kept."""
 
-from typing import Any
-
 import pandas as pd
 lazy import pyarrow as pa
 
+from .arrays import TableLike
 
-def is_foreign_frame(X: Any) -> bool:
+
+def is_foreign_frame(X: TableLike) -> bool:
     """Whether this is another library's table, which can hand itself over to Arrow."""
     is_table = hasattr(X, "__arrow_c_stream__") and hasattr(X, "columns")
     return is_table and not isinstance(X, pd.DataFrame)
 
 
-def as_pandas(X: Any) -> pd.DataFrame:
+def as_pandas(X: TableLike) -> pd.DataFrame:
     """Integers and booleans stay so where they have nulls."""
 
-    def nullable(kind: pa.DataType) -> Any:
+    def nullable(kind: pa.DataType) -> pd.ArrowDtype | None:
         is_whole = pa.types.is_integer(kind) or pa.types.is_boolean(kind)
         return pd.ArrowDtype(kind) if is_whole or pa.types.is_dictionary(kind) else None
 

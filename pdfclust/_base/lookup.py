@@ -1,7 +1,7 @@
 """Finding a column by its name or its position, alike for every option that takes one."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
@@ -15,7 +15,7 @@ def plain_spelling(label: object) -> str:
     return unicodedata.normalize("NFC", " ".join(str(label).split()))
 
 
-def find_columns(keys: Iterable[Any], labels: Sequence[Any], asker: str) -> list[int]:
+def find_columns(keys: Iterable[Any], labels: Sequence[Hashable], asker: str) -> list[int]:
     """The position of each key's column. `asker` is the option that gave the keys.
 
     A key is a label; failing that, an integer is a position; failing that, it is spelt as a label.

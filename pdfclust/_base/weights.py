@@ -3,9 +3,8 @@
 Integer weights equal repeated rows, and every function here is continuous in the weights.
 """
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .arrays import Floats
 
@@ -15,7 +14,7 @@ _LIGHT_QUANTILE = 0.1
 _HEAVY_QUANTILE = 0.95
 
 
-def check_weights(sample_weight: Any, n_rows: int, *, is_part: bool = False) -> Floats:
+def check_weights(sample_weight: ArrayLike | None, n_rows: int, *, is_part: bool = False) -> Floats:
     """Return one finite, non-negative weight per row, as a new array.
 
     Only in a part of a table may they all be zero.

@@ -1,19 +1,20 @@
 """`PDFCluster`: checks its input, runs a recipe, and cuts the tree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 lazy import networkx as nx
 
 from .._base.angles import find_angles
-from .._base.arrays import Bools, Floats, Ints
+from .._base.arrays import Bools, Floats, Ints, Matrix, TableLike
 from .._base.checks import (
     check_query_rows,
     check_training_rows,
@@ -21,6 +22,7 @@ from .._base.checks import (
 )
 from .._base.columns import Column, DiscreteFeatures, decode
 from .._base.compiled import plain
+from .._base.seeds import Seed
 from . import allocation
 from .default.recipe import fit_default
 from .display import summary_html
@@ -155,7 +157,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         background: bool | float = False,
         discrete_features: DiscreteFeatures = "from_dtype",
         metric: str = "auto",
-        geographic: Sequence[Any] | None = None,
+        geographic: Sequence[Hashable] | None = None,
         periodic: Mapping[Any, float] | None = None,
         interaction_order: int | str | None = "auto",
         solver: str = "ipf",
@@ -168,7 +170,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         n_stages: int = 5,
         standard_error: bool = True,
         core_bandwidth: bool = False,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -215,7 +217,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         return cls(**{"recipe": "published", "interaction_order": interaction_order, **overrides})
 
     @whole_fit
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the clusters.
 
         Parameters
@@ -237,7 +239,9 @@ class PDFCluster(ClusterMixin, BaseEstimator):
                     return self._fit_and_cut(X, sample_weight, scale)
             raise
 
-    def _fit_and_cut(self, X: Any, sample_weight: Any, scale: float | None) -> Self:
+    def _fit_and_cut(
+        self, X: TableLike, sample_weight: ArrayLike | None, scale: float | None
+    ) -> Self:
         self._fit_tree(X, sample_weight, scale)  # its arrays are freed before the labels are made
         self._describe_tree()
         return self.cut(self.n_clusters, min_cluster_size=self.min_cluster_size)
@@ -248,7 +252,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         self.mode_strengths_ = self._landscape.modes.strength
         self.weights_ = self._landscape.cell_weight[self._point]
 
-    def _fit_tree(self, X: Any, sample_weight: Any, scale: float | None) -> None:
+    def _fit_tree(self, X: TableLike, sample_weight: ArrayLike | None, scale: float | None) -> None:
         values, weights = check_training_rows(self, X, self.discrete_features, sample_weight)
         angles = find_angles(self.geographic, self.periodic, self.columns_)
         metric = settle_metric(self.metric, values)
@@ -350,7 +354,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
             found.merges, found.modes, found.height, found.mass, found.row, self._partition.label
         )
 
-    def predict(self, X: Any) -> Ints:
+    def predict(self, X: TableLike) -> Ints:
         """Label rows; on the training rows this is `labels_`.
 
         A row with missing values is judged by the others. A category that the training rows did
@@ -369,7 +373,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         is_remote = are_background(self._landscape, located, self._sparseness_limit)
         return self._labels(located.home, is_remote, located.is_blank)
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: TableLike) -> Floats:
         """The chance that each row belongs to each cluster.
 
         Parameters
@@ -385,7 +389,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         lifted = self._lift(X)
         return self._predictor().probabilities(lifted, self._shares(), self.n_jobs)
 
-    def outlier_score(self, X: Any) -> Floats:
+    def outlier_score(self, X: TableLike) -> Floats:
         """The share of ordinary rows that are less unusual than each of these, from 0 to 1.
 
         On fresh rows like the training ones it is uniform, so about 1% score over 0.99. It counts
@@ -404,7 +408,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         located = self._predictor().locate(lifted, self.n_jobs)
         return self._outliers.score(self._landscape, lifted, located, self.n_jobs)
 
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: TableLike) -> Floats:
         """The log of the density whose modes are the clusters.
 
         It is per unit of the numeric columns that vary, and sums to 1 over the levels of the
@@ -438,7 +442,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
         figures = self.labels_, self._shares(), self.strengths_, self.modes_
         return summary_html(*figures, self.columns_, self.suggested_cuts_) + diagram
 
-    def _lift(self, X: Any) -> Floats:
+    def _lift(self, X: TableLike) -> Floats:
         values = check_query_rows(self, X)
         return self._geometry.lift(values, self.columns_)
 
@@ -448,7 +452,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
             kept = _PREDICTORS[self] = Predictor(self._landscape, self._partition)
         return kept
 
-    def _isolation(self, X: Any) -> Floats:
+    def _isolation(self, X: TableLike) -> Floats:
         located = self._predictor().locate(self._lift(X), self.n_jobs)
         return self._landscape.surroundings.isolation(located.point, located.distance)
 
@@ -476,7 +480,7 @@ class PDFCluster(ClusterMixin, BaseEstimator):
     def _row_heights(self) -> Floats:
         return allocation.row_heights(self._landscape, self.log_density_, self._held)
 
-    def _find_summits(self, point_values: Any) -> Summits:
+    def _find_summits(self, point_values: Matrix) -> Summits:
         if self.recipe == "published":  # its allocation can part a basin
             return Summits.of_rows(np.arange(len(self._held)), point_values)
         return find_summits(self._landscape, self._row_heights(), point_values)

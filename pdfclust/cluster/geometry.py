@@ -5,13 +5,13 @@ a row becomes a unit vector. A wide sparse matrix becomes its leading components
 only these *lifted* columns.
 """
 
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
 
 from .._base.angles import Angles, on_circle
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, Matrix
 from .._base.columns import Column
 from .._base.compiled import plain
 from .._base.views import DoubleView
@@ -38,7 +38,7 @@ class Geometry(NamedTuple):
     def none(cls) -> Geometry:
         return cls(Angles.none(), np.empty(0), False, Projection.none())
 
-    def lift(self, values: Any, columns: tuple[Column, ...]) -> Floats:
+    def lift(self, values: Matrix, columns: tuple[Column, ...]) -> Floats:
         """The lifted rows of a coded table or sparse matrix; the same array if none changes."""
         if self.projection.n_components:
             return self.projection.apply(values, self.is_cosine)
@@ -100,14 +100,14 @@ class Geometry(NamedTuple):
         return np.c_[np.arctan2(sine, cosine), latitude].round(12)
 
 
-def settle_metric(metric: str, values: Any) -> str:
+def settle_metric(metric: str, values: Matrix) -> str:
     """The metric to use. In a wide sparse matrix, as of words, a row's length says little."""
     is_wide_and_sparse = sparse.issparse(values) and values.shape[1] > _MOST_UNPROJECTED
     return "cosine" if metric == "auto" and is_wide_and_sparse else metric
 
 
 def fit_geometry(
-    values: Any, weights: Floats, columns: tuple[Column, ...], metric: str, angles: Angles
+    values: Matrix, weights: Floats, columns: tuple[Column, ...], metric: str, angles: Angles
 ) -> Geometry:
     """The geometry of a table, under a settled metric."""
     _check_metric(values, columns, metric, angles)
@@ -125,7 +125,7 @@ def fit_geometry(
     return Geometry(angles, origin[order], is_cosine, projection)
 
 
-def _check_metric(values: Any, columns: tuple[Column, ...], metric: str, angles: Angles) -> None:
+def _check_metric(values: Matrix, columns: tuple[Column, ...], metric: str, angles: Angles) -> None:
     nominal = [column.name for column in columns if column.kind == "nominal"]
     if nominal and metric != "auto":
         raise ValueError(

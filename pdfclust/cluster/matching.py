@@ -1,11 +1,11 @@
 """Which clusters of one fit are which of another."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from .._base.arrays import Bools, Floats, Ints
+from .._base.arrays import Bools, Floats, Ints, TableLike
 from .estimator import PDFCluster
 
 # A model labels every row, so one that scores above this is taken to be in none of its clusters.
@@ -25,7 +25,7 @@ class Placed(NamedTuple):
         return np.bincount(self.labels[self.is_familiar], minlength=len(self.shares))
 
 
-def match_clusters(previous: PDFCluster, model: PDFCluster, X: Any) -> pd.DataFrame:
+def match_clusters(previous: PDFCluster, model: PDFCluster, X: TableLike) -> pd.DataFrame:
     """Say which clusters stayed, split, merged, appeared or vanished between two fits.
 
     Parameters
@@ -54,7 +54,7 @@ def match_clusters(previous: PDFCluster, model: PDFCluster, X: Any) -> pd.DataFr
     return match_placed(place_rows(previous, X), place_rows(model, X))
 
 
-def place_rows(model: PDFCluster, X: Any) -> Placed:
+def place_rows(model: PDFCluster, X: TableLike) -> Placed:
     names = getattr(model, "feature_names_in_", None)
     if isinstance(X, pd.DataFrame) and names is not None and set(names) <= set(X.columns):
         X = X[names]

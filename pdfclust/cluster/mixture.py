@@ -5,12 +5,12 @@ independent. So the likelihood of any subset of the columns takes time linear in
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, Sparse
 from .._base.compiled import jit_vectorised, plain
 
 # Factors per component, which is a full covariance up to nine columns.
@@ -79,14 +79,14 @@ def fit_mixture(
     return Mixture(size / size.sum(), plain(mean.T), plain(noise.T), loadings, plain(chance.T))
 
 
-def one_hot(cells: Ints, n_cells: int) -> Any:
+def one_hot(cells: Ints, n_cells: int) -> Sparse:
     """A sparse matrix with a 1 in each row's cells."""
     starts = np.arange(len(cells) + 1) * cells.shape[1]
     return sparse.csr_array((np.ones(cells.size), cells.ravel(), starts), (len(cells), n_cells))
 
 
 def _factorise(
-    residuals: Floats, membership: Any, size: Floats, overall: Floats
+    residuals: Floats, membership: Sparse, size: Floats, overall: Floats
 ) -> tuple[Floats, Floats]:
     """Each component's noise and loadings: probabilistic PCA, in units of the pooled deviations."""
     n_numbers = residuals.shape[1]

@@ -5,12 +5,12 @@ a function of each row's values, so that the order of the rows and columns does 
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, Matrix, Sparse
 from .._base.compiled import plain
 from .._base.products import multiply
 from .._base.progress import progress
@@ -42,7 +42,7 @@ class Projection(NamedTuple):
     def n_components(self) -> int:
         return self.basis.shape[1]
 
-    def apply(self, values: Any, is_cosine: bool) -> Floats:
+    def apply(self, values: Matrix, is_cosine: bool) -> Floats:
         """Each row's components. A missing value counts as its column's mean."""
         components = np.empty((values.shape[0], self.n_components))
         centre = self.mean @ self.basis
@@ -56,12 +56,12 @@ class Projection(NamedTuple):
         return components
 
 
-def unit_rows(values: Any) -> Any:
+def unit_rows(values: Matrix) -> Matrix:
     """The rows at length 1. A gap counts as a typical value, and a row of zeros stays as it is."""
     if sparse.issparse(values):
-        lengths = np.sqrt((values * values).sum(axis=1))
-        unit = values.copy()
-        unit.data /= np.where(lengths > 0, lengths, 1).repeat(np.diff(values.indptr))
+        unit: Sparse = values.copy()
+        lengths = np.sqrt((unit * unit).sum(axis=1))
+        unit.data /= np.where(lengths > 0, lengths, 1).repeat(np.diff(unit.indptr))
         return unit
     values = plain(values)
     lengths = np.sqrt(np.einsum("ij,ij->i", values, values))
@@ -71,7 +71,7 @@ def unit_rows(values: Any) -> Any:
     return values / np.where(lengths > 0, lengths, 1)[:, None]
 
 
-def fit_projection(values: Any, weights: Floats, is_cosine: bool) -> Projection:
+def fit_projection(values: Matrix, weights: Floats, is_cosine: bool) -> Projection:
     """The components of the rows or, under the cosine metric, of their unit vectors."""
     shares = weights / weights.sum()
     mean, variance = _moments(values, shares, is_cosine)
@@ -106,8 +106,8 @@ def fit_projection(values: Any, weights: Floats, is_cosine: bool) -> Projection:
 
 
 def _some_rows(
-    values: Any, shares: Floats, is_cosine: bool, source: Ints, mean: Floats, probe: Floats
-) -> tuple[Any, Floats]:
+    values: Matrix, shares: Floats, is_cosine: bool, source: Ints, mean: Floats, probe: Floats
+) -> tuple[Matrix, Floats]:
     """Of a long table, rows picked by the late digits of a number that each one's values give."""
     if values.shape[0] <= _LEARNING_ROWS:
         return values, shares
@@ -118,23 +118,23 @@ def _some_rows(
     return values[kept], shares[kept] / shares[kept].sum()
 
 
-def _columns(block: Any, source: Ints) -> Any:
+def _columns(block: Matrix, source: Ints) -> Matrix:
     return block if len(source) == block.shape[1] else block[:, source]
 
 
-def _blocks(values: Any, is_cosine: bool) -> Iterator[tuple[slice, Any]]:
+def _blocks(values: Matrix, is_cosine: bool) -> Iterator[tuple[slice, Matrix]]:
     n_rows = values.shape[0]
     for rows in row_blocks(n_rows, max(values.size // n_rows, _N_COMPONENTS)):
         block = values[rows] if sparse.issparse(values) else plain(values[rows])
         yield rows, unit_rows(block) if is_cosine else block
 
 
-def _filled(block: Any, mean: Floats) -> Any:
+def _filled(block: Matrix, mean: Floats) -> Matrix:
     is_whole = sparse.issparse(block) or not np.isnan(block.sum())
     return block if is_whole else np.where(np.isnan(block), mean, block)
 
 
-def _moments(values: Any, shares: Floats, is_cosine: bool) -> tuple[Floats, Floats]:
+def _moments(values: Matrix, shares: Floats, is_cosine: bool) -> tuple[Floats, Floats]:
     """Each column's mean and variance, where it has a value."""
     total, squares = np.zeros((2, values.shape[1]))
     seen = np.ones(values.shape[1])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, Matrix
 from .._base.compiled import plain
 from .landscape import Landscape
 from .sweep import falling_order
@@ -47,7 +47,7 @@ def rows_at_home(landscape: Landscape, point_of_row: Ints) -> Ints:
     return np.where(is_home | (highest[basin] < 0), landscape.row, highest[basin])
 
 
-def find_summits(landscape: Landscape, row_height: Floats, values: Any) -> Summits:
+def find_summits(landscape: Landscape, row_height: Floats, values: Matrix) -> Summits:
     """The highest point of each mode's basin: under any cut, the peaks are among them.
 
     `values` has a row for each point. A gap takes the value of the next highest row of the basin.

@@ -1,7 +1,5 @@
 """The cluster tree as a networkx graph, and its mode function."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 lazy import networkx as nx
@@ -19,7 +17,7 @@ def cluster_tree(
     edges: ArrayLike,
     *,
     n_levels: int | None = None,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> nx.DiGraph:
     """The tree of the level sets of any density on any graph.
 

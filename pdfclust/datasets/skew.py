@@ -1,7 +1,6 @@
 """Skew-normal and skew-t distributions, and mixtures of them, as known truths for simulations."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +8,7 @@ from scipy import special, stats
 
 from .._base.arrays import Floats, Ints
 from .._base.checks import check_number
+from .._base.seeds import Seed
 
 
 class SkewT:
@@ -84,7 +84,7 @@ class SkewT:
         """Return the density, of shape (n,), at the rows of `X`, of shape (n, d)."""
         return np.exp(self.logpdf(X))
 
-    def rvs(self, size: int, random_state: Any = None) -> Floats:
+    def rvs(self, size: int, random_state: Seed = None) -> Floats:
         """Draw rows, of shape (size, d). `random_state` is a seed or a NumPy Generator."""
         check_number("size", size, 0, integer=True)
         rng = np.random.default_rng(random_state)
@@ -133,7 +133,7 @@ class SkewMixture:
         """Return the density, of shape (n,), at the rows of `X`, of shape (n, d)."""
         return np.exp(self.logpdf(X))
 
-    def sample(self, size: int, random_state: Any = None) -> tuple[Floats, Ints]:
+    def sample(self, size: int, random_state: Seed = None) -> tuple[Floats, Ints]:
         """Draw rows, of shape (size, d), and the component of each, of shape (size,)."""
         check_number("size", size, 0, integer=True)
         rng = np.random.default_rng(random_state)

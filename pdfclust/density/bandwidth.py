@@ -1,8 +1,7 @@
 """Bandwidth rules of thumb, and the per-row factors of an adaptive estimate."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base.arrays import Floats
 from .._base.moments import deviation, robust_spread
@@ -48,7 +47,7 @@ def tie_chance(values: Floats, weights: Floats) -> float:
     return float(np.minimum(smallest_steps(values[:, varies]) / width[varies], 1).prod())
 
 
-def check_bandwidth(bandwidth: Any, n_columns: int, rules: tuple[str, ...]) -> Floats:
+def check_bandwidth(bandwidth: ArrayLike, n_columns: int, rules: tuple[str, ...]) -> Floats:
     """Return a setting that is none of the estimator's `rules` as one bandwidth per column."""
     given = np.asarray(bandwidth)
     is_numbers = given.dtype.kind in "iuf" and given.shape in ((), (n_columns,))

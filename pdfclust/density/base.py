@@ -1,13 +1,12 @@
 """What every density estimator in the package shares."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 
-from .._base.arrays import Bools, Floats
+from .._base.arrays import Bools, Floats, TableLike
 from .._base.checks import check_query_rows
 from .._base.columns import Column
 from .._base.weights import check_weights
@@ -16,7 +15,7 @@ from .._base.weights import check_weights
 class DensityEstimator(DensityMixin, BaseEstimator):
     """A scikit-learn density estimator; a subclass gives `fit` and `_log_density`."""
 
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: TableLike) -> Floats:
         """The log density at each row.
 
         Parameters
@@ -29,7 +28,7 @@ class DensityEstimator(DensityMixin, BaseEstimator):
         """
         return self._log_density(check_query_rows(self, X))
 
-    def score(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """The total log likelihood of the rows.
 
         Parameters

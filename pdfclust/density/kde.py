@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.arrays import Bools, Floats
+from .._base.arrays import Bools, Floats, TableLike
 from .._base.checks import check_choice, check_number, check_training_rows, whole_fit
 from .._base.columns import positions_of
 from .._base.rounding import without_float_noise
-from .._base.seeds import as_generator
-from ..loglinear.grid import bins_by_position
+from .._base.seeds import Seed, as_generator
+from ..loglinear.grid import Bins, bins_by_position
 from ..loglinear.weights import has_useful_table, shifted_grid_weights
 from .bandwidth import adaptive_factors, check_bandwidth, normal_reference
 from .base import DensityEstimator, varying_columns
@@ -113,8 +113,8 @@ class KDE(DensityEstimator):
         *,
         bounds: Mapping[Any, Sequence[float | None]] | None = None,
         solver: str = "ipf",
-        bins: Any = None,
-        random_state: Any = 0,
+        bins: Bins = None,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.bandwidth = bandwidth
@@ -130,7 +130,7 @@ class KDE(DensityEstimator):
         self.n_jobs = n_jobs
 
     @whole_fit
-    def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Choose the bandwidths and the weights of the rows.
 
         Parameters
@@ -147,7 +147,7 @@ class KDE(DensityEstimator):
         """
         return self._fit(X, sample_weight, None)
 
-    def _fit(self, X: Any, sample_weight: ArrayLike | None, is_aligned: Bools | None) -> Self:
+    def _fit(self, X: TableLike, sample_weight: ArrayLike | None, is_aligned: Bools | None) -> Self:
         """`fit`, with no tilt in the columns that are `is_aligned`."""
         check_choice("kernel", self.kernel, tuple(KERNELS))
         check_number("bandwidth_scale", self.bandwidth_scale, np.finfo(float).tiny)
@@ -173,7 +173,7 @@ class KDE(DensityEstimator):
         self._find_reach()
         return self
 
-    def sample(self, n_samples: int = 1, random_state: Any = None) -> Floats:
+    def sample(self, n_samples: int = 1, random_state: Seed = None) -> Floats:
         """Draw from the estimate.
 
         Parameters

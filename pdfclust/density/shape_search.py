@@ -96,7 +96,8 @@ class ShapeSearch:
         return covariance, power
 
     def _measure_radii(self, rounding: Floats) -> None:
-        self.metric, self.radii = rounding, sample_radii(self.points @ rounding)
+        self.metric = rounding
+        self.radii = sample_radii(self.points @ rounding)
         self.usual_log_radius = float(np.median(np.log(self.radii[: len(self.folds.values)])))
 
     def _pair(self, points: Floats, factors: Floats) -> _Pairs:

@@ -12,12 +12,12 @@ lazy from pyvinecopulib import FitControlsVinecop, Vinecop
 lazy from pyvinecopulib.families import tll
 lazy from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, TableLike
 from .._base.checks import check_number, check_training_rows, whole_fit
 from .._base.compiled import jit_vectorised, plain
 from .._base.moments import deviation, quantiles
 from .._base.rounding import without_float_noise
-from .._base.seeds import as_generator
+from .._base.seeds import Seed, as_generator
 from .._base.threads import run_chunks, thread_count
 from .._base.weights import effective_size
 from .bandwidth import as_observations
@@ -108,7 +108,7 @@ class VineKDE(DensityEstimator):
         self.n_jobs = n_jobs
 
     @whole_fit
-    def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Estimate the margins, then the vine.
 
         Parameters
@@ -140,7 +140,7 @@ class VineKDE(DensityEstimator):
         self.copula_ = self._fit_copula(self._uniforms(sheared), counts)
         return self
 
-    def sample(self, n_samples: int = 1, random_state: Any = 0) -> Floats:
+    def sample(self, n_samples: int = 1, random_state: Seed = 0) -> Floats:
         """Draw from the estimate.
 
         Parameters

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from .._base.arrays import TableLike
 from .._base.columns import as_table
 from .._base.frames import as_pandas, is_foreign_frame
 from .._base.lookup import find_columns
@@ -14,8 +15,8 @@ from ..cluster.estimator import PDFCluster
 
 
 def part_described(
-    model: PDFCluster, X: Any, describe: Any
-) -> tuple[Any, pd.DataFrame | None, list[str]]:
+    model: PDFCluster, X: TableLike, describe: Any
+) -> tuple[TableLike, pd.DataFrame | None, list[str]]:
     """Return the model's columns of `X`, those to describe, and the names of any others in `X`."""
     check_is_fitted(model)
     if describe is None:
@@ -40,7 +41,7 @@ def part_described(
 
 
 def _by_name(
-    model: PDFCluster, X: Any, names: list[Any]
+    model: PDFCluster, X: TableLike, names: list[Any]
 ) -> tuple[pd.DataFrame, pd.DataFrame | None, list[str]]:
     table = as_table(X)
     if not isinstance(table, pd.DataFrame):

@@ -4,7 +4,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from .._base.arrays import TableLike
 from .._base.columns import as_table
 from .._base.rows import thin_groups
 from .._base.weights import check_weights
@@ -47,7 +49,7 @@ class Trust(NamedTuple):
         return "it does not come back in refits"
 
 
-def judge_clusters(model: PDFCluster, X: Any, sample_weight: Any) -> list[Trust]:
+def judge_clusters(model: PDFCluster, X: TableLike, sample_weight: ArrayLike | None) -> list[Trust]:
     """The trust in each cluster of a model, given its training rows."""
     rows, weights = _thinned(model, X, sample_weight)
     refits = stability(model, rows, sample_weight=weights, n_resamples=N_REFITS)
@@ -60,16 +62,20 @@ def judge_clusters(model: PDFCluster, X: Any, sample_weight: Any) -> list[Trust]
     return list(map(Trust, overlaps, is_forced.tolist(), is_small.tolist(), strict=True))
 
 
-def _thinned(model: PDFCluster, X: Any, sample_weight: Any) -> tuple[Any, Any]:
+def _thinned(model: PDFCluster, X: TableLike, sample_weight: ArrayLike | None) -> tuple[Any, Any]:
     """Fewer rows that carry the weight of all. A fit builds its tree on fewer still."""
     weights = check_weights(sample_weight, len(model.labels_))
     counted = np.flatnonzero(weights)
     if len(counted) <= _MOST_ROWS:
         return X, sample_weight
     _, group = np.unique(model.labels_[counted], return_inverse=True)
-    # Shuffled, as the table's own order may have a period.
-    order = np.random.default_rng(0).permutation(len(counted))
-    kept, mass = thin_groups(group[order], weights[counted[order]], _MOST_ROWS, _ROWS_PER_CLUSTER)
-    rows = counted[order[kept]]
+    rng = np.random.default_rng(0)
+    order = rng.permutation(len(counted))  # the table's own order may have a period
+    order = order[np.argsort(group[order], kind="stable")]
+    rows = counted[order]
+    _, mass = thin_groups(group[order], weights[rows], _MOST_ROWS, _ROWS_PER_CLUSTER)
+    # Each run of rows is stood for by one of them, drawn by weight.
+    marks = mass.cumsum() - mass * rng.random(len(mass))
+    rows = rows[np.searchsorted(weights[rows].cumsum(), marks).clip(max=len(rows) - 1)]
     table = as_table(X, allow_sparse=True)
     return table.iloc[rows] if isinstance(table, pd.DataFrame) else table[rows], mass

@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, TableLike
 from .._base.checks import check_query_rows
 from .._base.columns import Column
 from ..cluster.estimator import PDFCluster
 
 
-def check_labels(labels: Any, n_rows: int) -> Ints:
+def check_labels(labels: ArrayLike, n_rows: int) -> Ints:
     """Return one integer label per row."""
     array = np.asarray(labels)
     if array.shape != (n_rows,) or array.dtype.kind not in "iu":
@@ -29,7 +30,7 @@ def members(labels: Ints, weights: Floats) -> dict[int, Ints]:
     return dict(zip(names.tolist(), np.split(rows, starts)[1:], strict=True))
 
 
-def check_fitted_rows(model: PDFCluster, X: Any) -> Any:
+def check_fitted_rows(model: PDFCluster, X: TableLike) -> Any:
     """Return the coded training rows of a fitted model, sparse if `X` is."""
     values = check_query_rows(model, X)
     if values.shape[0] != len(model.labels_):

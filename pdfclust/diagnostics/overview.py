@@ -1,16 +1,15 @@
 """One row of figures per cluster."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.weights import check_weights
 from ..cluster.estimator import PDFCluster
 
 
-def summary(model: PDFCluster, sample_weight: Any = None) -> pd.DataFrame:
+def summary(model: PDFCluster, sample_weight: ArrayLike | None = None) -> pd.DataFrame:
     """The size, core size, strength and mode of each cluster.
 
     Parameters

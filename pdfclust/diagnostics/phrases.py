@@ -1,7 +1,6 @@
 """Figures and evidence in plain words."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -49,7 +48,7 @@ def counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(items: Sequence[Any], most: int = _MOST_LISTED) -> str:
+def listed(items: Sequence[object], most: int = _MOST_LISTED) -> str:
     """As in "a, b and c", with the end of a long list only counted."""
     words = [str(item) for item in items]
     if len(words) > most + 1:

@@ -1,13 +1,14 @@
 """A portrait of each cluster: its size, traits, outcomes and typical rows."""
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, Matrix
 from .._base.checks import check_table
 from .._base.compiled import plain
 from .._base.rows import thin_groups
@@ -42,7 +43,7 @@ class Portrait(NamedTuple):
 
 
 def draw_portraits(
-    model: PDFCluster, values: Any, weights: Floats, described: pd.DataFrame | None
+    model: PDFCluster, values: Matrix, weights: Floats, described: pd.DataFrame | None
 ) -> list[Portrait]:
     """For the coded training rows, sparse or not, and any other columns of those rows."""
     counted = np.flatnonzero(weights)
@@ -51,7 +52,7 @@ def draw_portraits(
     labels = model.labels_[counted]
     own_weights = weights[counted]
     period_of = model._geometry.angles.periods()
-    by_column = DoubleView(values.tocsc() if sparse.issparse(values) else values)
+    by_column = DoubleView(sparse.csc_array(values) if sparse.issparse(values) else values)
 
     @cache
     def comparison(position: int) -> Comparison:
@@ -75,7 +76,7 @@ def draw_portraits(
 
 
 def compare_outcomes(
-    model: PDFCluster, described: pd.DataFrame | None, sample_weight: Any
+    model: PDFCluster, described: pd.DataFrame | None, sample_weight: ArrayLike | None
 ) -> list[dict[str, Outcome]]:
     """For each cluster, its figures in each column that was not clustered on."""
     outcomes: list[dict[str, Outcome]] = [{} for _ in range(model.n_clusters_)]
@@ -96,7 +97,7 @@ def compare_outcomes(
 
 
 def _candidates(
-    model: PDFCluster, values: Any, labels: Ints, weights: Floats, period_of: dict[int, float]
+    model: PDFCluster, values: Matrix, labels: Ints, weights: Floats, period_of: dict[int, float]
 ) -> Ints:
     """For each cluster, the columns that set it apart most."""
     n_clusters = model.n_clusters_
@@ -116,7 +117,7 @@ def _candidates(
     return np.argsort(-effect[:-1].round(9), axis=1, kind="stable")[:, :_CANDIDATES]
 
 
-def _most_present(matrix: Any, labels: Ints, weights: Floats, n_clusters: int) -> Ints:
+def _most_present(matrix: Matrix, labels: Ints, weights: Floats, n_clusters: int) -> Ints:
     """In a sparse matrix, the columns whose share of entries departs most from the overall one."""
     is_present = (matrix != 0).astype(np.float64)
     overall = weights @ is_present / weights.sum()
@@ -127,7 +128,7 @@ def _most_present(matrix: Any, labels: Ints, weights: Floats, n_clusters: int) -
     return candidates
 
 
-def _closeness(log_density: Floats, values: Any) -> Floats:
+def _closeness(log_density: Floats, values: Matrix) -> Floats:
     """Higher for the more typical rows: the dense ones, and those with gaps last."""
     if sparse.issparse(values) or not np.isnan(values.min()):
         return log_density

@@ -1,13 +1,14 @@
 """Which columns set each cluster apart."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from .._base.angles import find_angles, on_circle
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, TableLike
 from .._base.checks import check_table
 from .._base.columns import Column, DiscreteFeatures
 from .labelling import check_labels
@@ -28,12 +29,12 @@ class Effects(NamedTuple):
 
 
 def profile(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ArrayLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     discrete_features: DiscreteFeatures = "from_dtype",
-    geographic: Sequence[Any] | None = None,
+    geographic: Sequence[Hashable] | None = None,
     periodic: Mapping[Any, float] | None = None,
 ) -> pd.DataFrame:
     """Compare each cluster with all other rows, column by column.

@@ -1,16 +1,17 @@
 """How well clusters come back when the rows are resampled."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from sklearn.base import clone
 
-from .._base.arrays import Bools, Floats, Ints
+from .._base.arrays import Bools, Floats, Ints, TableLike
 from .._base.checks import check_number, check_query_rows
-from .._base.seeds import as_generator
+from .._base.seeds import Seed, as_generator
 from .._base.weights import check_weights
 from ..cluster.estimator import PDFCluster
 from ..cluster.selection import TooFewModes
@@ -42,11 +43,11 @@ class _Refit(NamedTuple):
 
 def stability(
     model: PDFCluster,
-    X: Any,
+    X: TableLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     n_resamples: int = 20,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     n_jobs: int | None = None,
 ) -> Stability:
     """Refit on random halves of the rows, and see which clusters come back.
@@ -94,7 +95,7 @@ def stability(
 
 
 def _refit(
-    template: PDFCluster, X: Any, weights: Floats, labels: Ints, n_clusters: int, seed: int
+    template: PDFCluster, X: TableLike, weights: Floats, labels: Ints, n_clusters: int, seed: int
 ) -> _Refit:
     half = weights.copy()
     counted = np.flatnonzero(weights)

@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 
+from .._base.arrays import TableLike
 from .._base.weights import check_weights
 from ..cluster.estimator import PDFCluster
 from ..cluster.selection import parting_strengths
@@ -14,7 +16,9 @@ from .labelling import check_labels, column_kinds
 _SHARPNESS = 4
 
 
-def valley_score(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None) -> float:
+def valley_score(
+    estimator: Any, X: TableLike, y: object = None, *, sample_weight: ArrayLike | None = None
+) -> float:
     """How well a clusterer's boundaries follow the valleys of the density, from 0 to 1.
 
     Pass it as `scoring` to `GridSearchCV`. The valleys are found afresh in `X`, by the default

@@ -1,13 +1,14 @@
 """The density-based silhouette of Menardi (2011)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from .._base.angles import find_angles
-from .._base.arrays import Floats
+from .._base.arrays import Floats, TableLike
 from .._base.checks import check_table
 from .._base.columns import DiscreteFeatures
 from .._base.rows import DistinctRows
@@ -29,12 +30,12 @@ _TERMS_HELD = 200_000
 
 
 def density_silhouette(
-    X: Any,
-    labels: Any,
+    X: TableLike,
+    labels: ArrayLike,
     *,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     discrete_features: DiscreteFeatures = "from_dtype",
-    geographic: Sequence[Any] | None = None,
+    geographic: Sequence[Hashable] | None = None,
     periodic: Mapping[Any, float] | None = None,
 ) -> Floats:
     """How firmly each row belongs to its cluster, from -1 to 1.

@@ -136,7 +136,7 @@ class Comparison:
         return self._figure(form, bounds, inside, overall, inside - overall)
 
     def _level(self, own: _Distribution, value: float) -> Figure:
-        level: Any = f"{value:.0f}" if value == round(value) else f"{value:.7g}"
+        level: object = f"{value:.0f}" if value == round(value) else f"{value:.7g}"
         if self.column.kind == "boolean":
             level = bool(value)
         if self.column.levels is not None:

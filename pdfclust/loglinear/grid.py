@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base.arrays import Bools, Floats, Ints
 from .._base.checks import check_number
@@ -141,7 +142,7 @@ def _one_per_column(bins: Any, discrete: Bools | None, n_columns: int) -> list[A
     return list(bins)
 
 
-def _check_cuts(given: Any) -> Floats:
+def _check_cuts(given: ArrayLike) -> Floats:
     cuts = np.array(given, dtype=np.float64)
     if cuts.ndim != 1 or not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
         raise ValueError(

@@ -2,9 +2,9 @@
 
 import warnings
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import gammaln, kl_div, xlogy
 from sklearn.exceptions import ConvergenceWarning
 lazy from xarray import DataArray
@@ -59,7 +59,7 @@ class LogLinearFit:
     aic: float
 
 
-def fit_loglinear(table: Any, order: int = 2, solver: str = "glm") -> LogLinearFit:
+def fit_loglinear(table: ArrayLike, order: int = 2, solver: str = "glm") -> LogLinearFit:
     """Fit the Poisson log-linear model with every interaction of up to `order` columns.
 
     Parameters

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 lazy from xarray import DataArray
 
+from .._base.arrays import TableLike
 from .._base.checks import check_table
 from .._base.columns import Column, DiscreteFeatures, decode
 from .grid import (
@@ -21,10 +23,10 @@ from .grid import (
 
 
 def frequency_table(
-    X: Any,
+    X: TableLike,
     bins: Bins = None,
     *,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     discrete_features: DiscreteFeatures = "from_dtype",
     max_cells: int = MAX_CELLS,
 ) -> DataArray:

@@ -1,14 +1,14 @@
 """Row weights that make a kernel density follow a log-linear model (Azzalini 2016)."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._base.arrays import Bools, Floats
+from .._base.arrays import Bools, Floats, TableLike
 from .._base.checks import check_choice, check_number, check_table
 from .._base.columns import DiscreteFeatures
-from .._base.seeds import as_generator
+from .._base.seeds import Seed, as_generator
 from .._base.threads import run_chunks
 from .grid import (
     CENTRED,
@@ -37,16 +37,16 @@ _FEWEST_USEFUL_BINS = 3
 
 
 def cell_weights(
-    X: Any,
+    X: TableLike,
     order: int = 2,
     *,
     bins: Bins = None,
     n_shifts: int = _N_SHIFTS,
     solver: str = "ipf",
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
     discrete_features: DiscreteFeatures = "from_dtype",
     max_cells: int = MAX_CELLS,
-    random_state: Any = 0,
+    random_state: Seed = 0,
     n_jobs: int | None = None,
 ) -> Floats:
     """Weight each row by its cell's fitted frequency over the observed one.
@@ -116,7 +116,7 @@ def shifted_grid_weights(
     max_cells: int = MAX_CELLS,
     tolerance: float = _TOLERANCE,
     solver: str = "ipf",
-    random_state: Any = 0,
+    random_state: Seed = 0,
     n_jobs: int | None = None,
 ) -> Floats:
     """`cell_weights` for checked arrays; `discrete` marks the columns whose values are levels."""
@@ -194,7 +194,7 @@ def has_useful_table(
     return n_varying > order
 
 
-def _draw_shifts(can_shift: Bools, n_shifts: int, random_state: Any) -> Floats:
+def _draw_shifts(can_shift: Bools, n_shifts: int, random_state: Seed) -> Floats:
     """A Latin hypercube: each column's shifts are evenly spaced, and paired at random."""
     n_shifted = int(can_shift.sum())
     shifts = np.full((n_shifts if n_shifted else 1, len(can_shift)), CENTRED)

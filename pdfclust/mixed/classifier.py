@@ -1,15 +1,16 @@
 """Classification from the joint density of the features and the class."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, TableLike
 from .._base.checks import check_query_rows, check_training_rows, whole_fit
 from .._base.columns import Column, DiscreteFeatures
+from .._base.seeds import Seed
 from .conditional import ConditionalEstimator, check_response
 from .lattice import neighbour_weight
 
@@ -52,9 +53,9 @@ class DensityClassifier(ClassifierMixin, ConditionalEstimator):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         discrete_features: DiscreteFeatures = "from_dtype",
-        random_state: Any = 0,
+        random_state: Seed = 0,
         *,
         theta: float = 0.0,
         nu: float = 5,
@@ -70,7 +71,7 @@ class DensityClassifier(ClassifierMixin, ConditionalEstimator):
         self.n_jobs = n_jobs
 
     @whole_fit
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the joint density.
 
         Parameters
@@ -99,7 +100,7 @@ class DensityClassifier(ClassifierMixin, ConditionalEstimator):
         self._fit_joint(values, codes.astype(np.float64), response, weights)
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: TableLike) -> Floats:
         """The probability of each class.
 
         Parameters
@@ -119,7 +120,7 @@ class DensityClassifier(ClassifierMixin, ConditionalEstimator):
         masses = self.kernel_.average(values, table, self.n_jobs)
         return masses / masses.sum(axis=1, keepdims=True)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """The most probable class.
 
         Parameters

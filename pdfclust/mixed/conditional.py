@@ -1,8 +1,7 @@
 """What the classifier and the regressor share: a joint density of the features and the response."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
@@ -19,7 +18,7 @@ from .noise import check_jitter_settings, jittered_samples
 class ConditionalEstimator(BaseEstimator):
     """Base of the estimators with `estimator`, `n_jobs` and the settings of jittering."""
 
-    estimator: Any
+    estimator: BaseEstimator
     n_jobs: int | None
     columns_: tuple[Column, ...]
 
@@ -61,12 +60,15 @@ class ConditionalEstimator(BaseEstimator):
         return masses / len(self.estimators_)
 
 
-def check_response(estimator: Any, y: Any, n_rows: int, dtype: Any = np.float64) -> np.ndarray:
+def check_response(
+    estimator: BaseEstimator, y: ArrayLike, n_rows: int, dtype: DTypeLike | None = np.float64
+) -> np.ndarray:
     """Return `y` as one finite value per row; `dtype=None` keeps class labels as they are."""
     if y is None:
         name = type(estimator).__name__
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=dtype, input_name="y")
+    column = column_or_1d(y, warn=True)
+    y = np.asarray(check_array(column, ensure_2d=False, dtype=dtype, input_name="y"))
     if len(y) != n_rows:
         raise ValueError(f"X and y have inconsistent numbers of rows: {n_rows} and {len(y)}.")
-    return np.asarray(y)
+    return y

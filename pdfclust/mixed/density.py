@@ -1,17 +1,17 @@
 """A density for mixed tables, from any estimator for continuous ones."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, TableLike
 from .._base.checks import check_training_rows, whole_fit
 from .._base.columns import Column, DiscreteFeatures
 from .._base.rounding import without_float_noise
-from .._base.seeds import as_generator
+from .._base.seeds import Seed, as_generator
 from ..density.base import DensityEstimator, varying_columns
 from ..density.kde import KDE
 from .dummies import dummy_code, owners
@@ -67,13 +67,13 @@ class JitteredDensity(DensityEstimator):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         discrete_features: DiscreteFeatures = "from_dtype",
         theta: float = 0.0,
         nu: float = 5,
         *,
         n_jitters: int = 5,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
@@ -85,7 +85,7 @@ class JitteredDensity(DensityEstimator):
         self.n_jobs = n_jobs
 
     @whole_fit
-    def fit(self, X: Any, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the estimate.
 
         Parameters
@@ -135,7 +135,9 @@ class JitteredDensity(DensityEstimator):
         return log_sum - np.log(self.total_) + log_discount(values, self.supports_)
 
 
-def fit_clone(estimator: Any, points: Floats, weights: Floats, columns: tuple[Column, ...]) -> Any:
+def fit_clone(
+    estimator: BaseEstimator, points: Floats, weights: Floats, columns: tuple[Column, ...]
+) -> BaseEstimator:
     """Fit a copy of a user's density estimator, passing it weights only if they differ."""
     if not hasattr(estimator, "score_samples"):
         raise ValueError(f"estimator must be a density with score_samples, not {estimator!r}.")

@@ -1,17 +1,18 @@
 """Local linear regression on mixed columns, with least-squares cross-validation."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, TableLike
 from .._base.checks import check_query_rows, check_training_rows, whole_fit
 from .._base.columns import Column, DiscreteFeatures
 from .._base.rounding import without_float_noise
 from .._base.rows import distinct_rows
+from .._base.seeds import Seed
 from .._base.weights import as_frequencies
 from ..density import cross_validation as cv
 from ..density.bandwidth import check_bandwidth
@@ -74,7 +75,7 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
         self,
         bandwidth: str | ArrayLike = "cv",
         discrete_features: DiscreteFeatures = "from_dtype",
-        random_state: Any = 0,
+        random_state: Seed = 0,
         *,
         n_jitters: int = 0,
         theta: float = 0.0,
@@ -90,7 +91,7 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     @whole_fit
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Store the rows and choose the bandwidths.
 
         Parameters
@@ -126,7 +127,7 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
             self.penalty_ = _LEAST_PENALTY
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: TableLike) -> Floats:
         """The conditional mean.
 
         Parameters

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Bools, Floats, Ints, TableLike
 from .._base.checks import check_number, check_table
 from .._base.columns import Column, DiscreteFeatures
 from .._base.seeds import Seed, as_generator
@@ -29,10 +29,10 @@ class JitterSettings(Protocol):
 class _Noise(stats.rv_continuous):
     """U + theta (B - 1/2), with U uniform on (-1/2, 1/2) and B Beta(nu, nu)."""
 
-    def _argcheck(self, theta: Any, nu: Any) -> Any:
+    def _argcheck(self, theta: Floats, nu: Floats) -> Bools:
         return (theta >= 0) & (theta < 1) & (nu >= 1)
 
-    def _get_support(self, theta: Any, nu: Any) -> Any:
+    def _get_support(self, theta: Floats, nu: Floats) -> Any:
         return -(1 + theta) / 2, (1 + theta) / 2
 
     def _pdf(self, x: Floats, theta: Floats, nu: Floats) -> Floats:
@@ -44,10 +44,10 @@ class _Noise(stats.rv_continuous):
         tail = np.where(t < 1, edge, 0.5 - np.abs(x))
         return np.where(x < 0, tail, 1 - tail)
 
-    def _stats(self, theta: Floats, nu: Floats) -> Any:
+    def _stats(self, theta: Floats, nu: Floats) -> tuple[float, Floats, float, None]:
         return 0.0, 1 / 12 + theta**2 / (8 * nu + 4), 0.0, None
 
-    def _rvs(self, theta: Any, nu: Any, size: Any = None, random_state: Any = None) -> Floats:
+    def _rvs(self, theta: float, nu: float, size: Any = None, random_state: Any = None) -> Floats:
         return _to_noise(random_state.uniform(size=size), theta, nu, random_state)
 
     @staticmethod
@@ -84,13 +84,13 @@ def noise_distribution(theta: float = 0.0, nu: float = 5) -> Any:
 
 
 def jitter(
-    X: Any,
+    X: TableLike,
     discrete_features: DiscreteFeatures = "from_dtype",
     theta: float = 0.0,
     nu: float = 5,
     *,
     quasi_random: bool = False,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> Floats | pd.DataFrame:
     """Make a table continuous by adding noise to its discrete columns.
 
@@ -207,7 +207,7 @@ def _add_noise(
     return points
 
 
-def _to_noise(uniform: Floats, theta: float, nu: float, random: Any) -> Floats:
+def _to_noise(uniform: Floats, theta: float, nu: float, random: np.random.Generator) -> Floats:
     return uniform - 0.5 + theta * (random.beta(nu, nu, np.shape(uniform)) - 0.5)
 
 

@@ -1,16 +1,17 @@
 """Conditional means, distribution functions and quantiles from a joint density."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin
 
-from .._base.arrays import Floats
+from .._base.arrays import Floats, TableLike
 from .._base.checks import check_choice, check_query_rows, check_training_rows, whole_fit
 from .._base.columns import Column, DiscreteFeatures
 from .._base.rounding import without_float_noise
+from .._base.seeds import Seed
 from ..density.bandwidth import robust_reference
 from ..density.grid import check_fractions
 from .conditional import ConditionalEstimator, check_response
@@ -65,9 +66,9 @@ class DensityRegressor(RegressorMixin, ConditionalEstimator):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         discrete_features: DiscreteFeatures = "from_dtype",
-        random_state: Any = 0,
+        random_state: Seed = 0,
         *,
         discrete_response: str | bool = "auto",
         theta: float = 0.0,
@@ -85,7 +86,7 @@ class DensityRegressor(RegressorMixin, ConditionalEstimator):
         self.n_jobs = n_jobs
 
     @whole_fit
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit the joint density.
 
         Parameters
@@ -121,7 +122,7 @@ class DensityRegressor(RegressorMixin, ConditionalEstimator):
         self.cells_ = cells_for(y, weights, bandwidth, self.discrete_response_)
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: TableLike) -> Floats:
         """The conditional mean.
 
         Parameters
@@ -137,7 +138,7 @@ class DensityRegressor(RegressorMixin, ConditionalEstimator):
             return self.kernel_.average(values, self.kernel_.values[:, -1:], self.n_jobs)[:, 0]
         return self._summarise(values, lambda rows, masses: masses @ self.cells_.middles)
 
-    def predict_cdf(self, X: Any, y: ArrayLike) -> Floats:
+    def predict_cdf(self, X: TableLike, y: ArrayLike) -> Floats:
         """The conditional probability that the response is at most `y`.
 
         Parameters
@@ -172,7 +173,7 @@ class DensityRegressor(RegressorMixin, ConditionalEstimator):
 
         return self._summarise(values, cdf).reshape(len(values), *limits.shape[1:])
 
-    def predict_quantile(self, X: Any, q: ArrayLike) -> Floats:
+    def predict_quantile(self, X: TableLike, q: ArrayLike) -> Floats:
         """The least response at which the conditional distribution function reaches `q`.
 
         Parameters

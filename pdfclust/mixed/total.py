@@ -3,10 +3,10 @@
 import inspect
 import math
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
+from sklearn.base import BaseEstimator
 from sklearn.neighbors import KernelDensity
 
 from .._base.arrays import Floats
@@ -23,7 +23,7 @@ _MARGIN = 10
 
 
 def total_mass(
-    fitted: Any,
+    fitted: BaseEstimator,
     points: Floats,
     weights: Floats,
     columns: tuple[Column, ...],
@@ -74,7 +74,7 @@ def _product_kernel_total(
 
 
 def _sampled_total(
-    fitted: Any,
+    fitted: BaseEstimator,
     points: Floats,
     weights: Floats,
     columns: tuple[Column, ...],
@@ -104,7 +104,7 @@ def _sampled_total(
     return _weighted_sum(fitted, cells[inside], columns, supports, -log_proposal) / len(draws)
 
 
-def _draw(fitted: Any, n_draws: int, seed: int) -> Floats | None:
+def _draw(fitted: BaseEstimator, n_draws: int, seed: int) -> Floats | None:
     """Draws from an estimator that can give them, whichever of the usual signatures it has."""
     if hasattr(fitted, "sample"):
         is_seeded = "random_state" in inspect.signature(fitted.sample).parameters
@@ -115,7 +115,7 @@ def _draw(fitted: Any, n_draws: int, seed: int) -> Floats | None:
 
 
 def _weighted_sum(
-    fitted: Any,
+    fitted: BaseEstimator,
     cells: Floats,
     columns: tuple[Column, ...],
     supports: dict[int, Support],

@@ -1,11 +1,9 @@
 """The lines at the top of a report: how sure it is, the other cuts, and what was left out."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, Matrix
 from .._base.rows import row_blocks
 from ..cluster.estimator import PDFCluster
 from ..diagnostics.doubts import Trust
@@ -70,7 +68,7 @@ def _change(model: PDFCluster, n_clusters: int, numbers: Ints) -> str:
     return "join " + listed([" + ".join(map(str, group)) for group in groups])
 
 
-def coverage(model: PDFCluster, values: Any, weights: Floats) -> list[str]:
+def coverage(model: PDFCluster, values: Matrix, weights: Floats) -> list[str]:
     """Which rows and columns the clusters rest on, and which had gaps."""
     is_counted = weights > 0
     n_gaps = np.zeros(values.shape[1], np.int64)

@@ -1,13 +1,13 @@
 """One picture of all the clusters."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 from scipy import sparse
 
-from .._base.arrays import Floats, Ints
+from .._base.arrays import Floats, Ints, Matrix, TableLike
 from .._base.columns import Column
 from .._base.compiled import plain
 from .._base.views import DoubleView
@@ -42,7 +42,7 @@ class _View(NamedTuple):
     has_units: bool
 
 
-def cluster_map(model: PDFCluster, X: Any, *, ax: Axes | None = None) -> Axes:
+def cluster_map(model: PDFCluster, X: TableLike, *, ax: Axes | None = None) -> Axes:
     """Plot all the clusters, numbered, in the two axes of the learnt space that part them best.
 
     Clusters that overlap here may lie apart along other axes. A place is drawn as longitude and
@@ -75,7 +75,7 @@ def cluster_map(model: PDFCluster, X: Any, *, ax: Axes | None = None) -> Axes:
     return draw_map(model, values, np.arange(model.n_clusters_), ax=axes(ax))
 
 
-def draw_map(model: PDFCluster, values: Any, numbers: Ints, *, ax: Axes) -> Axes:
+def draw_map(model: PDFCluster, values: Matrix, numbers: Ints, *, ax: Axes) -> Axes:
     """`cluster_map` for coded rows, with each cluster under the given number."""
     rows = choose_rows(model)
     view = _view(model, values[rows], rows)
@@ -106,7 +106,7 @@ def draw_map(model: PDFCluster, values: Any, numbers: Ints, *, ax: Axes) -> Axes
     return ax
 
 
-def _view(model: PDFCluster, values: Any, rows: Ints) -> _View:
+def _view(model: PDFCluster, values: Matrix, rows: Ints) -> _View:
     columns = model.columns_
     angles = model._geometry.angles
     names = [plain_text(column.name, 2 * _NAME_WIDTH) for column in columns]
@@ -148,7 +148,7 @@ def _unbroken(longitude: Floats) -> Floats:
     return (longitude % 360 - start) % 360 + start
 
 
-def _name_axes(points: Floats, values: Any, columns: tuple[Column, ...]) -> tuple[str, str]:
+def _name_axes(points: Floats, values: Matrix, columns: tuple[Column, ...]) -> tuple[str, str]:
     """Each axis's number, and any column that it follows closely, and more so than the other."""
     names = ["Learnt axis 1", "Learnt axis 2"]
     if sparse.issparse(values):

@@ -42,7 +42,7 @@ def joined(parts: Iterable[Html]) -> Html:
     return Html("\n".join(parts))
 
 
-def _escaped(value: Any, spec: str) -> str:
+def _escaped(value: object, spec: str) -> str:
     return value if isinstance(value, Html) else escape(format(value, spec))
 
 
@@ -70,7 +70,7 @@ def swatch(label: int) -> Html:
     return html(t'<span class="swatch" style="background: {colour_of(label)}"></span>')
 
 
-def picture(draw: Callable[..., Any], description: str, inches: float, *arguments: Any) -> Html:
+def picture(draw: Callable[..., Any], description: str, inches: float, *arguments: object) -> Html:
     """A plot as an image that is embedded in the page."""
     figure = Figure(figsize=(inches, _ASPECT * inches), dpi=_PIXELS / inches)
     png = BytesIO()

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from .._base.arrays import Ints
+from .._base.arrays import Ints, Matrix, TableLike
 from .._base.weights import check_weights
 from ..cluster.estimator import PDFCluster
 from ..diagnostics import phrases
@@ -43,7 +44,9 @@ class _Cluster(NamedTuple):
     trust: Trust
 
 
-def report(model: PDFCluster, X: Any, *, describe: Any = None, sample_weight: Any = None) -> str:
+def report(
+    model: PDFCluster, X: TableLike, *, describe: Any = None, sample_weight: ArrayLike | None = None
+) -> str:
     """Describe a fit in one HTML page that needs no other file.
 
     It says how many clusters there are, how large and how sure, what marks each, which other cuts
@@ -83,13 +86,15 @@ def report(model: PDFCluster, X: Any, *, describe: Any = None, sample_weight: An
         numbers=np.arange(model.n_clusters_),
         described=described,
         notes=[f"Columns left out: {phrases.listed(unused)}."] if unused else [],
-        row_names=X.index if is_indexed else pd.RangeIndex(values.shape[0]),
+        row_names=X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(values.shape[0]),
         row_naming="by the table's index" if is_indexed else "by position, counting from 0",
     )
     return write_report(model, values, sample_weight, context)
 
 
-def write_report(model: PDFCluster, values: Any, sample_weight: Any, context: Context) -> str:
+def write_report(
+    model: PDFCluster, values: Matrix, sample_weight: ArrayLike | None, context: Context
+) -> str:
     """The page for the coded training rows."""
     weights = check_weights(sample_weight, values.shape[0])
     portraits = draw_portraits(model, values, weights, context.described)
@@ -108,7 +113,8 @@ def write_report(model: PDFCluster, values: Any, sample_weight: Any, context: Co
         ),
     }
     if len(clusters) == 1:
-        title = f"No separate clusters in {phrases.counted(len(weights), 'row')}"
+        found = "One cluster" if _is_one_by_setting(model) else "No separate clusters"
+        title = f"{found} in {phrases.counted(len(weights), 'row')}"
         middle = _one_group(model, clusters[0], borders, facts, context)
     else:
         title = f"{len(clusters):,} clusters in {phrases.counted(len(weights), 'row')}"
@@ -178,7 +184,7 @@ def _verdict(trust: Trust) -> Html:
     return html(t'<span class="{trust.verdict}">{trust.verdict}</span>')
 
 
-def _map(model: PDFCluster, values: Any, numbers: Ints) -> Html:
+def _map(model: PDFCluster, values: Matrix, numbers: Ints) -> Html:
     text = "Each dot is a row; a large table is sampled."
     if len(model.columns_) > 2 and len(numbers) > 1:
         text += " Clusters that overlap in this flat view can lie apart in other directions."
@@ -254,6 +260,10 @@ def _typical(portrait: Portrait, context: Context) -> Html:
     return html(t"<p><small>Typical rows: {names}</small></p>")
 
 
+def _is_one_by_setting(model: PDFCluster) -> bool:
+    return model._landscape.modes.n_clear > 1
+
+
 def _one_group(
     model: PDFCluster,
     cluster: _Cluster,
@@ -262,8 +272,8 @@ def _one_group(
     context: Context,
 ) -> Html:
     finding = "The rows form one group: no valley in their density is clear enough to split it."
-    if model.suggested_cuts_[0] > 1:
-        finding = "One cluster was asked for."
+    if _is_one_by_setting(model):
+        finding = "The data have clear splits, but the settings leave one cluster."
     parts = [_facts({"The finding": finding} | facts)]
     if borders:
         parts.append(Html("<h2>The best split that was not made</h2>"))

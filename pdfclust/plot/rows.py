@@ -11,7 +11,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 from scipy import sparse
 
-from .._base.arrays import Bools, Floats, Ints
+from .._base.arrays import Bools, Floats, Ints, TableLike
 from .._base.columns import Column
 from .._base.moments import observed
 from ..cluster.estimator import PDFCluster
@@ -37,7 +37,9 @@ _MOST_TICKS = 12
 _TICK_WIDTH = 12
 
 
-def pairs(model: PDFCluster, X: Any, *, columns: Columns = None, ax: Axes | None = None) -> Axes:
+def pairs(
+    model: PDFCluster, X: TableLike, *, columns: Columns = None, ax: Axes | None = None
+) -> Axes:
     """Plot the rows by cluster: cores as dots, allocated rows as rings, background as crosses.
 
     Each cluster's number stands at its densest row. Of a large table, about 6000 rows are drawn,

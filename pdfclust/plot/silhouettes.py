@@ -1,10 +1,9 @@
 """The silhouette of each cluster."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from numpy.typing import ArrayLike
 
 from .._base.moments import quantiles
 from .._base.weights import check_weights
@@ -21,7 +20,11 @@ _GAP = 0.08
 
 
 def silhouette(
-    values: Any, labels: Any, *, sample_weight: Any = None, ax: Axes | None = None
+    values: ArrayLike,
+    labels: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Plot each cluster's silhouette values, falling. Larger clusters get taller bands.
 

@@ -10,7 +10,8 @@ from .._base.arrays import Floats
 
 # Okabe and Ito's palette, distinct under colour blindness; its yellow is too pale for lines.
 _PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#332288")
-BLUE, GREY = _PALETTE[0], "#999999"
+BLUE = _PALETTE[0]
+GREY = "#999999"
 # Later rounds of the palette go up to this far towards black or white; more would lose the hue.
 _MOST_SHADE = 0.55
 # Steps of the golden ratio never repeat, and keep successive rounds far apart.

@@ -1,11 +1,11 @@
 """Which columns depend on one another, with the log-linear model of independence as the null."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
 
-from ..._base.arrays import Bools, Floats, Ints
+from ..._base.arrays import Bools, Floats, Ints, Sparse
 from ..._base.columns import Column
 from ..._base.compiled import jit, plain
 from ..._base.threads import run_chunks
@@ -68,7 +68,7 @@ def pool_levels(ranks: Ints, counts: Floats) -> tuple[Ints, Ints]:
     return np.minimum(ranks, last), last + 1
 
 
-def indicators(cells: Ints, widths: Ints) -> Any:
+def indicators(cells: Ints, widths: Ints) -> Sparse:
     """A sparse column of 0 and 1 for each cell of each column."""
     return one_hot(cells + np.cumsum(widths) - widths, int(widths.sum()))
 

@@ -5,12 +5,10 @@ is a distance, and average linkage on it gives the hierarchy. The leaves start a
 survey's fragments; each point then moves to the leaf that all the surveys put nearest to it.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
-from ..._base.arrays import Floats, Ints
+from ..._base.arrays import Floats, Ints, Sparse
 from ..._base.compiled import plain
 from .fragments import renumber
 from .hierarchy import NO_SPLIT, Hierarchy, quantised
@@ -71,7 +69,7 @@ def _nearest_leaves(
     return to_leaf.argmin(axis=1)[own]
 
 
-def _makeup(leaf: Ints, fragment: Ints, n_fragments: int) -> Any:
+def _makeup(leaf: Ints, fragment: Ints, n_fragments: int) -> Sparse:
     """The share of each leaf's points that lies in each fragment, as a sparse matrix."""
     sizes = np.bincount(leaf)
     counts = sparse.csr_array((np.ones(len(leaf)), (leaf, fragment)), (len(sizes), n_fragments))

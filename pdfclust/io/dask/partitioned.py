@@ -1,5 +1,6 @@
 """Fit on a Dask array or DataFrame, and label it partition by partition."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 lazy from dask import delayed
 
 from ..._base.angles import find_angles
-from ..._base.arrays import Ints
+from ..._base.arrays import Ints, Rows
 from ..._base.checks import check_number, check_table, takes_gaps
 from ..._base.columns import describe_columns
 from ..._base.lookup import find_columns
@@ -20,6 +21,8 @@ from ...cluster.estimator import PDFCluster
 from . import priority
 from .objects import refuse_fractions_as_text, with_levels_restored, with_objects_kept
 from .scout import Scout, for_workers
+
+type _Collection = Any  # a Dask array, DataFrame or Series: the package is optional
 
 # Many times the points that the tree is built on, and 20 MB at five columns.
 _SAMPLE_SIZE = 500_000
@@ -43,7 +46,11 @@ class _Plan:
 
 
 def fit_dask(
-    model: PDFCluster, X: Any, *, sample_weight: Any = None, sample_size: int = _SAMPLE_SIZE
+    model: PDFCluster,
+    X: _Collection,
+    *,
+    sample_weight: _Collection | Hashable = None,
+    sample_size: int = _SAMPLE_SIZE,
 ) -> PDFCluster:
     """Fit on a weighted sample of data of any size.
 
@@ -102,7 +109,7 @@ def _draw(parts: list[tuple[Any, Any]], plan: _Plan) -> priority.Sample:
     return samples[0].compute()
 
 
-def predict_dask(model: PDFCluster, X: Any) -> Any:
+def predict_dask(model: PDFCluster, X: _Collection) -> _Collection:
     """Label rows lazily, each partition on its own.
 
     Parameters
@@ -139,7 +146,7 @@ def predict_dask(model: PDFCluster, X: Any) -> Any:
     return X.map_blocks(_label, shared, drop_axis=1, meta=np.empty(0, np.int64))
 
 
-def _in_whole_rows(X: Any) -> Any:
+def _in_whole_rows(X: _Collection) -> _Collection:
     if not (hasattr(X, "to_delayed") and getattr(X, "ndim", 0) == 2):
         raise TypeError(
             f"X must be a Dask DataFrame or a 2-D Dask array, not this {type(X).__name__}. "
@@ -150,7 +157,7 @@ def _in_whole_rows(X: Any) -> Any:
     return X.rechunk({1: -1})
 
 
-def _weighted_partitions(X: Any, weights: Any) -> list[tuple[Any, Any]]:
+def _weighted_partitions(X: _Collection, weights: Any) -> list[tuple[Any, Any]]:
     """Pair each partition with its weights: None, one of its columns, or values."""
     is_frame = hasattr(X, "columns")
     if isinstance(weights, str):
@@ -169,18 +176,20 @@ def _weighted_partitions(X: Any, weights: Any) -> list[tuple[Any, Any]]:
     return list(zip(_partitions(X), _partitions(weights), strict=True))
 
 
-def _partitions(collection: Any) -> list[Any]:
+def _partitions(collection: _Collection) -> list[Any]:
     if hasattr(collection, "columns"):
         collection = with_objects_kept(collection)
     parts = collection.to_delayed()
     return list(parts.ravel() if isinstance(parts, np.ndarray) else parts)
 
 
-def _sample_partition(rows: Any, weights: Any, plan: _Plan, number: int) -> priority.Sample:
+def _sample_partition(rows: Rows, weights: Any, plan: _Plan, number: int) -> priority.Sample:
     model = plan.model
     if isinstance(weights, _WeightColumn):
-        label = rows.columns[weights.position]
-        rows, weights = rows.drop(columns=label), rows[label]
+        frame: pd.DataFrame = rows
+        label = frame.columns[weights.position]
+        weights = frame[label]
+        rows = frame.drop(columns=label)
     try:
         counts = check_weights(weights, len(rows), is_part=True)
         if len(rows):  # rows outside the sample would otherwise fail only when they are labelled
@@ -196,7 +205,7 @@ def _sample_partition(rows: Any, weights: Any, plan: _Plan, number: int) -> prio
     )
 
 
-def _label(rows: Any, model: PDFCluster) -> Ints:
+def _label(rows: Rows, model: PDFCluster) -> Ints:
     return model.predict(rows) if len(rows) else np.empty(0, np.int64)
 
 

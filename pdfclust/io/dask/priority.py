@@ -5,25 +5,25 @@ with the larger of its weight and the first priority left out, so every total st
 A row's *favour* multiplies its priority, and divides that threshold.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..._base.arrays import Floats, Ints
+from ..._base.arrays import Floats, Ints, Rows
 
 
 class Sample(NamedTuple):
     """Rows in their original order; one more than the sample's size, unless that is all."""
 
-    rows: Any  # a DataFrame or an array
+    rows: Rows
     weights: Floats
     priority: Floats
     favour: Floats
 
 
 def draw(
-    rows: Any, weights: Floats, size: int, rng: np.random.Generator, favour: Floats | None = None
+    rows: Rows, weights: Floats, size: int, rng: np.random.Generator, favour: Floats | None = None
 ) -> Sample:
     """Sample one part of a table."""
     favour = np.ones(len(weights)) if favour is None else favour
@@ -39,7 +39,7 @@ def merge(samples: list[Sample], size: int) -> Sample:
     return _keep_highest(Sample(joined, *map(np.concatenate, others)), size)
 
 
-def finish(sample: Sample, size: int) -> tuple[Any, Floats]:
+def finish(sample: Sample, size: int) -> tuple[Rows, Floats]:
     """Return the rows, and the weight that each stands for."""
     if len(sample.weights) <= size:
         return sample.rows, sample.weights

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from ..._base.arrays import Floats
+from ..._base.arrays import Floats, Rows
 from ..._base.moments import quantiles
 from ...cluster.default.rare import MOST_ISOLATED
 from ...cluster.estimator import PDFCluster
@@ -22,7 +22,7 @@ class Scout(NamedTuple):
     thinning: float  # the rows of the data for each one in the sample
 
     @classmethod
-    def of_sample(cls, model: PDFCluster, rows: Any, counts: Floats, weights: Floats) -> Scout:
+    def of_sample(cls, model: PDFCluster, rows: Rows, counts: Floats, weights: Floats) -> Scout:
         """The sample's rows had these `weights` in the data, and stand for these `counts`."""
         first = clone(model).set_params(n_clusters=None, interaction_order=None)
         first.fit(rows, sample_weight=counts)
@@ -31,7 +31,7 @@ class Scout(NamedTuple):
         least = quantiles(first._isolation(rows), counts, [1 - share])[0]
         return cls(for_workers(first), float(least), thinning)
 
-    def favour(self, rows: Any) -> Floats:
+    def favour(self, rows: Rows) -> Floats:
         """Enough to put an isolated row in the sample, and 1 for the others."""
         with suppress(ValueError):  # a level that the sample lacks has no place in its order
             return np.where(

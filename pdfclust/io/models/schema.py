@@ -239,7 +239,7 @@ def check_fields(
     return state
 
 
-def require(condition: Any, fault: str) -> None:
+def require(condition: object, fault: str) -> None:
     """Raise unless `condition` holds."""
     if not condition:
         raise ValueError(fault)

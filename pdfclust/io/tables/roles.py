@@ -1,6 +1,6 @@
 """The parts that the options, and the file itself, give to a table's columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..._base.lookup import find_columns
@@ -28,12 +28,12 @@ def find_roles(
     weight: str | None,
     truth: str | None,
     describe: Sequence[str],
-    geographic: Sequence[str] | None,
+    geographic: Sequence[Hashable] | None,
     periodic: Mapping[str, float] | None,
 ) -> Roles:
     """Raise if an option names a column that the table lacks."""
 
-    def named(keys: Iterable[str], option: str) -> list[str]:
+    def named(keys: Iterable[Hashable], option: str) -> list[str]:
         return [table.names[position] for position in find_columns(keys, table.names, option)]
 
     chosen = named(columns, "--columns")

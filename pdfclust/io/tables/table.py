@@ -146,7 +146,9 @@ class TableFile:
                 n_held += len(batch)
                 if n_held * len(source.header) >= _CHUNK_CELLS:
                     yield Chunk(pa.Table.from_batches(held), first_row)
-                    held, n_held, first_row = [], 0, first_row + n_held
+                    first_row += n_held
+                    held = []
+                    n_held = 0
         if n_held:
             yield Chunk(pa.Table.from_batches(held), first_row)
 

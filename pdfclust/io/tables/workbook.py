@@ -13,6 +13,9 @@ from zipfile import BadZipFile
 import pyarrow as pa
 from openpyxl import load_workbook
 from openpyxl.utils import range_boundaries
+lazy from openpyxl import Workbook
+lazy from openpyxl.cell import Cell
+lazy from openpyxl.worksheet.worksheet import Worksheet
 
 from .header import HEAD_ROWS, column_names, find_header
 from .source import Source
@@ -60,7 +63,7 @@ def read_workbook(path: Path, title: str | None, header_row: int | None, decimal
     return source
 
 
-def _choose_sheet(book: Any, title: str | None) -> Any:
+def _choose_sheet(book: Workbook, title: str | None) -> Worksheet:
     if title is not None:
         sheets = [sheet for sheet in book.worksheets if sheet.title == title]
     else:
@@ -78,13 +81,13 @@ def _choose_sheet(book: Any, title: str | None) -> Any:
     return sheets[0]
 
 
-def _is_table(rows: list[list[Any]]) -> bool:
+def _is_table(rows: list[list[object]]) -> bool:
     """Whether several rows hold more than a line of text."""
     filled = [[value for value in row if value is not None] for row in rows]
     return sum(len(row) > 1 or not all(isinstance(one, str) for one in row) for row in filled) > 2
 
 
-def _read_rows(sheet: Any, most: int | None = None) -> list[list[Any]]:
+def _read_rows(sheet: Worksheet, most: int | None = None) -> list[list[object]]:
     """The values, as a rectangle without empty rows or columns at its far ends."""
     sheet.reset_dimensions()  # some writers state too small a range, which would drop rows
     rows = [[_value(cell) for cell in row] for row in islice(sheet.iter_rows(), most)]
@@ -97,7 +100,7 @@ def _read_rows(sheet: Any, most: int | None = None) -> list[list[Any]]:
     return [row + [None] * (width - len(row)) for row in rows]
 
 
-def _value(cell: Any) -> Any:
+def _value(cell: Cell) -> object:
     value = cell.value
     if isinstance(value, str):
         return None if cell.data_type == "e" or not value.strip() else value  # as #N/A
@@ -106,7 +109,7 @@ def _value(cell: Any) -> Any:
     return value
 
 
-def _inspect(sheet: Any) -> list[tuple[int, int, int, int]]:
+def _inspect(sheet: Worksheet) -> list[tuple[int, int, int, int]]:
     """Return the merged ranges, and raise at a formula without a value.
 
     openpyxl shows neither while it streams values, and its other mode builds every styled cell.
@@ -128,12 +131,12 @@ def _inspect(sheet: Any) -> list[tuple[int, int, int, int]]:
     return merged
 
 
-def _lacks_its_value(cell: Any) -> bool:
+def _lacks_its_value(cell: Cell) -> bool:
     is_formula = len(cell) > 0 and cell[0].tag.endswith("}f")
     return is_formula and cell.get("t") != "str" and not cell.findtext("{*}v")  # text may be empty
 
 
-def _fill_merged(rows: list[list[Any]], left: int, top: int, right: int, bottom: int) -> None:
+def _fill_merged(rows: list[list[object]], left: int, top: int, right: int, bottom: int) -> None:
     """Give every cell of a merged range its value, unless it is a line of its own across a row."""
     if top > len(rows) or left > len(rows[0]):
         return

@@ -4,6 +4,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from folders import FIXTURES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
@@ -176,13 +177,13 @@ def test_the_mixture_agrees_with_scipy(d):
             assert_allclose(expected[row, ~seen], (mean + covariance[:, seen] @ pull)[~seen])
 
 
-def test_saved_models_take_gaps(tmp_path, request):
+def test_saved_models_take_gaps(tmp_path):
     frame = mixed()[0].assign(unknown=pd.Categorical([None] * 500))
     model = PDFCluster().fit(frame)
     save(model, tmp_path / "m")
     assert_array_equal(load(tmp_path / "m").predict_proba(frame), model.predict_proba(frame))
     assert_array_equal(load(tmp_path / "m").cut(2).labels_, model.cut(2).labels_)
-    old = load(request.path.parent / "fixtures" / "model_v1_cluster.model")
+    old = load(FIXTURES / "model_v1_cluster.model")
     modes = pd.DataFrame(old.modes_, columns=old.feature_names_in_).assign(x=np.nan)
     assert old.predict(modes).tolist() == list(range(old.n_clusters_))
 

@@ -1,13 +1,13 @@
 """The simulation study's script, at a small size."""
 
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 import xarray as xr
+from folders import ROOT
 
-SCRIPT = Path(__file__).parents[1] / "examples" / "azzalini_simulation.py"
+SCRIPT = ROOT / "examples" / "azzalini_simulation.py"
 
 
 @pytest.fixture(scope="module")

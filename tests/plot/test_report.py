@@ -8,6 +8,7 @@ from scipy import sparse
 
 from pdfclust import PDFCluster
 from pdfclust.diagnostics import stability, summary
+from pdfclust.diagnostics.doubts import _thinned
 from pdfclust.diagnostics.phrases import number, percent
 from pdfclust.plot import report
 
@@ -255,3 +256,22 @@ def test_a_notebook_shows_the_summary_of_a_fit(fitted):
     assert "&lt;script&gt;" in summary_part and "<b>" not in summary_part
     assert "Clusters: 2" in fitted[0]._repr_html_()
     assert "Suggested cuts" not in PDFCluster()._repr_html_()
+
+
+@pytest.mark.parametrize("setting", [{"n_clusters": 1}, {"min_cluster_size": 450}])
+def test_one_cluster_by_a_setting_is_not_called_a_finding(setting):
+    X = np.random.default_rng(0).normal(size=(600, 2)) + 12 * (np.arange(600) % 2)[:, None]
+    text = text_of(report(PDFCluster(**setting).fit(X), X))
+    assert "One cluster in 600 rows" in text
+    assert "The data have clear splits" in text
+
+
+def test_refits_of_a_large_table_see_its_rows_by_weight(monkeypatch):
+    monkeypatch.setattr("pdfclust.diagnostics.doubts._MOST_ROWS", 5000)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60_000, 2))
+    weights = np.where(X[:, 0] > 1, 30.0, 1.0)
+    rows, mass = _thinned(PDFCluster(n_clusters=1).fit(X, sample_weight=weights), X, weights)
+    assert len(rows) < len(X)
+    expected = np.average(X[:, 0], weights=weights)
+    assert np.average(rows[:, 0], weights=mass) == pytest.approx(expected, abs=0.05)

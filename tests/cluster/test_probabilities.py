@@ -1,11 +1,11 @@
 """`predict_proba` against true posteriors, and `score_samples` against sums and integrals."""
 
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from folders import ROOT
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.special import expit
@@ -56,6 +56,19 @@ def test_probabilities_are_calibrated(kind, n_columns):
     error = np.abs(np.bincount((second * 9.99).astype(int), second - is_second)).sum() / 8000
     assert error < 0.02
     assert np.mean(np.abs(model.predict_proba(X) - 0.5) < 0.01) < 0.005
+
+
+def test_long_odds_are_not_trusted_where_each_column_has_its_own_tail():
+    rng = np.random.default_rng(0)
+    is_second = rng.random(11_000) < 0.4
+    X = 0.7 * rng.standard_t(3, (11_000, 10))
+    X[:, 0] += 4.2 * is_second
+    shares = PDFCluster(n_clusters=2).fit(X[:3000]).predict_proba(X[3000:])
+    first, is_second = X[3000:, 0], is_second[3000:]
+    law = stats.t(3, scale=0.7)
+    posterior = expit(law.logpdf(first - 4.2) - law.logpdf(first) + np.log(0.4 / 0.6))
+    second = shares[:, shares[is_second].mean(axis=0).argmax()]
+    assert log_loss(is_second, second) < 1.3 * log_loss(is_second, posterior)
 
 
 def test_bells_do_not_draw_the_border_of_other_shapes():
@@ -162,7 +175,7 @@ def test_the_density_of_a_place_is_per_square_kilometre():
 
 @pytest.mark.parametrize("seed", [3, 5])
 def test_a_large_groups_heavy_tail_does_not_swallow_a_small_neighbour(seed):
-    simulated = runpy.run_path(Path(__file__).parents[1] / "examples/benchmarks/simulated.py")
+    simulated = runpy.run_path(ROOT / "examples/benchmarks/simulated.py")
     X, truth = simulated["skewed"](np.random.default_rng(seed), 100_000, 5)
     shares = pd.crosstab(truth, PDFCluster().fit_predict(X), normalize="index")
     assert shares.idxmax(axis=1).is_unique

@@ -7,11 +7,11 @@ import subprocess
 import sys
 import tracemalloc
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from folders import FIXTURES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -23,7 +23,6 @@ from pdfclust import KDE, PDFCluster, load, save
 from pdfclust.io.models.archive import from_json, to_json
 from pdfclust.io.models.schema import CLUSTER_FIELDS
 
-FIXTURES = Path(__file__).parent / "fixtures"
 V1 = FIXTURES / "model_v1_cluster.model"
 RECORD = json.loads((FIXTURES / "model_v1.json").read_text())
 QUERIES = pd.DataFrame(RECORD["queries"])

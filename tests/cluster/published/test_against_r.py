@@ -3,11 +3,11 @@
 import gzip
 import json
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from folders import FIXTURES
 from sklearn.metrics import adjusted_rand_score
 
 from pdfclust import PDFCluster, cluster_tree
@@ -15,9 +15,7 @@ from pdfclust.cluster.published import graphs
 from pdfclust.cluster.tree import mode_function
 from pdfclust.datasets import load_olive_oil, olive_oil_components
 
-RECORDED = json.loads(
-    gzip.decompress((Path(__file__).parent / "fixtures" / "pdfcluster.json.gz").read_bytes())
-)
+RECORDED = json.loads(gzip.decompress((FIXTURES / "pdfcluster.json.gz").read_bytes()))
 
 
 @pytest.mark.parametrize("case", RECORDED, ids=lambda case: case["name"])

@@ -1,15 +1,15 @@
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
+from folders import FIXTURES
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 from sklearn.decomposition import PCA
 
 from pdfclust.datasets import SkewMixture, SkewT, load_olive_oil, olive_oil_components
 
-SN_CASES = json.loads((Path(__file__).parent / "fixtures/sn_densities.json").read_text())["cases"]
+SN_CASES = json.loads((FIXTURES / "sn_densities.json").read_text())["cases"]
 
 
 def recorded(case):

@@ -3,7 +3,6 @@
 import os
 import runpy
 from decimal import Decimal
-from pathlib import Path
 
 import dask
 import dask.array as da
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
+from folders import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from joblib import parallel_config
@@ -199,7 +199,7 @@ def test_stability_runs_on_the_dask_backend():
 
 
 def test_the_simulation_study_runs_on_the_dask_backend():
-    study = runpy.run_path(str(Path(__file__).parents[1] / "examples/azzalini_simulation.py"))
+    study = runpy.run_path(str(ROOT / "examples/azzalini_simulation.py"))
     with get_task_stream() as stream, parallel_config("dask", n_jobs=-1):
         found = study["run_study"](study["TINY_DESIGN"], 1, 0)
     assert stream.data
