@@ -2,6 +2,7 @@
 
     python examples/benchmarks/tuning.py TABLES SHAPES --rules       # each rule off in turn
     python examples/benchmarks/tuning.py TABLES SHAPES --constants   # each constant down and up
+    python examples/benchmarks/tuning.py TABLES SHAPES --shake 3     # all guards moved at once
     python examples/benchmarks/tuning.py TABLES SHAPES --try neck_limit=6,link_reach=3
 
 TABLES is a folder as for real_data.py, and SHAPES one as for accuracy.py. The real sets are scored
@@ -91,7 +92,6 @@ RULES_OFF = {
     "Setting a background aside": replaced("foreground.find_background", lambda *given: None),
     "Rare groups": replaced("recipe.find_rare_groups", lambda *given: []),
     "Growing a crowded sample": replaced("recipe.is_crowded", lambda *given: False),
-    "Stopping when a larger sample agrees": replaced("recipe.confirms", lambda *given: False),
     "Probing a patch": replaced("recipe.hides_clusters", lambda *given: False),
 }
 
@@ -101,6 +101,15 @@ def moved_constants() -> Iterator[tuple[str, Change]]:
         for moved in (value / FACTOR, value * FACTOR):
             moved = round(moved) if isinstance(value, int) else float(f"{moved:.3g}")
             yield f"{name}={moved}", retuned(**{name: moved})
+
+
+def shaken_guards(seed: int) -> Change:
+    """Every guard moved by up to a fifth, which shows whether the scores lean on their values."""
+    factors = np.random.default_rng(seed).uniform(0.8, 1.2, len(GUARDS))
+    moved = {}
+    for (name, value), factor in zip(GUARDS.items(), factors, strict=True):
+        moved[name] = round(value * factor) if isinstance(value, int) else value * factor
+    return retuned(**moved)
 
 
 def parse_change(text: str) -> Change:
@@ -173,6 +182,7 @@ def changes_asked(args: argparse.Namespace) -> dict[str, Change]:
     if args.rules is not None:
         changes |= {name: RULES_OFF[name] for name in args.rules or RULES_OFF}
     changes |= dict(moved_constants()) if args.constants else {}
+    changes |= {f"Guards shaken, seed {seed}": shaken_guards(seed) for seed in range(args.shake)}
     return changes | {text: parse_change(text) for text in args.tried}
 
 
@@ -182,6 +192,7 @@ def main() -> None:
     parser.add_argument("shapes", type=Path)
     parser.add_argument("--rules", nargs="*", choices=RULES_OFF, metavar="RULE", help="or all")
     parser.add_argument("--constants", action="store_true")
+    parser.add_argument("--shake", type=int, default=0, metavar="TIMES")
     parser.add_argument("--try", dest="tried", nargs="+", default=[], metavar="NAME=VALUE")
     parser.add_argument("--repeats", type=int, default=2, help="of the random cases")
     parser.add_argument("--skip", nargs="+", default=[], metavar="COLUMN", help="to save time")

@@ -60,8 +60,8 @@ def test_probabilities_are_calibrated(kind, n_columns):
 
 def test_long_odds_are_not_trusted_where_each_column_has_its_own_tail():
     rng = np.random.default_rng(0)
-    is_second = rng.random(11_000) < 0.4
-    X = 0.7 * rng.standard_t(3, (11_000, 10))
+    is_second = rng.random(23_000) < 0.4
+    X = 0.7 * rng.standard_t(3, (23_000, 10))
     X[:, 0] += 4.2 * is_second
     shares = PDFCluster(n_clusters=2).fit(X[:3000]).predict_proba(X[3000:])
     first, is_second = X[3000:, 0], is_second[3000:]
