@@ -9,7 +9,7 @@ nav:
       - Density estimation: density.md
       - Mixed estimators: mixed-estimators.md
       - Larger than memory: dask.md
-      - Coming from R or HDBSCAN: migration.md
+      - Coming from another tool: migration.md
   - Methods:
       - The clusterer: methods.md
       - Cell weights: loglinear.md
