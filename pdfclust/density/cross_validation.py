@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from .._base.arrays import Bools, Floats, Ints
 from .._base.moments import quantiles, robust_spread
@@ -25,10 +26,6 @@ _OUTLIER_MARGIN = 15.0
 # then adds at most half to a squared bandwidth.
 _MARGIN_PER_ROW = 0.25
 _MAX_STEPS = 60
-# In the log of a bandwidth.
-_LONGEST_STEP = 1.0
-# The range of the factor by which a step changes the curvature that the next one assumes.
-_DAMPING_RANGE = 0.4, 4.0
 # A value shapes the search if it is this many times heavier than the rest, and holds this share.
 _ATOM_FACTOR = 3.0
 _ATOM_SHARE = 0.01
@@ -38,16 +35,16 @@ Criterion = Callable[[Floats], tuple[Floats, Floats]]
 
 
 class Budget(NamedTuple):
-    """Larger samples are thinned to these sizes. A search stops when little is left to gain."""
+    """Larger samples are thinned to these sizes. A search stops when a step gains too little."""
 
     n_centres: int
     n_held_out: int
-    tolerance: float  # in the log likelihood of all the held-out rows
+    tolerance: float  # in log likelihood per row
 
 
-FOR_DENSITY = Budget(8192, 2048, 0.005)
+FOR_DENSITY = Budget(8192, 2048, 1e-5)
 #: A prediction's error is flatter in the bandwidths than a density's is.
-FOR_PREDICTION = Budget(3000, 1300, 0.5)
+FOR_PREDICTION = Budget(3000, 1300, 1e-4)
 
 
 class Folds(NamedTuple):
@@ -160,71 +157,29 @@ def without_outliers(log_likelihood: Criterion, folds: Folds, start: Floats) -> 
     return floored
 
 
-class _Foothold(NamedTuple):
-    """The penalised mean log likelihood at one set of bandwidths."""
-
-    move: Floats  # the logs of the bandwidths over their starts
-    value: float
-    gradient: Floats
-    information: Floats  # the mean outer product of the rows' gradients
-
-
 def maximise(
     criterion: Criterion, folds: Folds, start: Floats, lowest: Floats, highest: Floats
 ) -> Floats:
-    """Climb from `start` to the bandwidths, within bounds, of the best mean log likelihood.
-
-    The steps are Newton's, with the rows' own gradients standing in for the curvature (Berndt,
-    Hall, Hall and Hausman 1974). So their number hardly grows with the columns.
-    """
+    """Climb from `start` to the bandwidths, within bounds, of the best mean log likelihood."""
     weights = folds.weights[folds.held_out]
     shares = weights / weights.sum()
-    n_observed = folds.size * len(folds.held_out) / len(folds.values)
     stiffness = 1 / (folds.size * _PRIOR_DEVIATION**2)
-    least = np.log(lowest / start)
-    most = np.log(np.maximum(lowest, highest) / start)
+    first: dict[str, float] = {}
 
-    def foothold(move: Floats) -> _Foothold:
+    # In sharpness, 1 over the bandwidth, an idle column is a short way from being smoothed away.
+    def loss(sharpness: Floats) -> tuple[float, Floats]:
+        move = -np.log(sharpness)
         scores, gradients = criterion(np.log(start) + move)
-        value = shares @ scores - stiffness * (move @ move) / 2
-        gradient = shares @ gradients - stiffness * move
-        return _Foothold(move, float(value), gradient, (gradients.T * shares) @ gradients)
+        value = float(stiffness * (move @ move) / 2 - shares @ scores)
+        # The stopping rule is relative, so it must not see the constant that the units add.
+        offset = first.setdefault("value", value)
+        return value - offset, (shares @ gradients - stiffness * move) / sharpness
 
-    here = foothold(np.clip(0, least, most))
-    damping = 1.0
-    reach = _LONGEST_STEP / 2
-    for _ in range(_MAX_STEPS):
-        curvature = damping * here.information + stiffness * np.eye(len(start))
-        low = np.maximum(least - here.move, -reach)
-        high = np.minimum(most - here.move, reach)
-        step = _newton_step(here.gradient, curvature, low, high)
-        if here.gradient @ step / 2 * n_observed < folds.tolerance:
-            break
-        there = foothold(here.move + step)
-        if there.value > here.value:
-            # The curvature met along the step, over that assumed.
-            ratio = (here.gradient - there.gradient) @ step / (step @ curvature @ step)
-            here = there
-            damping *= float(np.clip(ratio, *_DAMPING_RANGE))
-            reach = min(2 * reach, _LONGEST_STEP)
-        else:
-            reach = np.abs(step).max() / 3
-    return start * np.exp(here.move)
-
-
-def _newton_step(gradient: Floats, curvature: Floats, low: Floats, high: Floats) -> Floats:
-    """A bandwidth whose step would pass its `low` or `high` stops there, and the others adapt."""
-    step = np.zeros(len(low))
-    is_free = np.where(gradient > 0, high, -low) > 0
-    while is_free.any():
-        pull = gradient - curvature @ (step * ~is_free)
-        step[is_free] = np.linalg.solve(curvature[np.ix_(is_free, is_free)], pull[is_free])
-        is_stopped = (step < low) | (step > high)
-        if not is_stopped.any():
-            break
-        step = step.clip(low, high)
-        is_free &= ~is_stopped
-    return step
+    bounds = np.transpose([start / np.maximum(lowest, highest), start / lowest])
+    options = {"ftol": folds.tolerance, "gtol": FOR_DENSITY.tolerance, "maxiter": _MAX_STEPS}
+    ones = np.ones(len(start))
+    found = minimize(loss, ones, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return start / found.x
 
 
 def undo_thinning(folds: Folds, n_columns: int) -> float:

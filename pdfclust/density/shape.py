@@ -42,7 +42,7 @@ class Effort(NamedTuple):
     n_steps: int
 
 
-QUICK = Effort(Budget(1000, 400, 0.1), 6)
+QUICK = Effort(Budget(1000, 400, 1e-3), 6)
 THOROUGH = Effort(FOR_DENSITY, 24)
 
 
