@@ -61,8 +61,9 @@ def _guess_header(rows: Rows) -> int:
     in_use = {column for column, count in n_uses.items() if column and 2 * count > len(others)}
     is_wide = 2 * sum(len(used) > 1 for used in others) >= len(others)
 
+    # The last of each kind that could be the header, but for a better one.
     remark = None
-    partial = None  # the last that could be the header, but for a better one
+    partial = None
     for position, used in filled.items():
         cells = _widened(rows[position], [rows[later] for later in filled if later > position])
         unnamed = in_use - set(_filled(cells))
