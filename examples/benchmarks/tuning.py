@@ -92,6 +92,7 @@ RULES_OFF = {
     "Setting a background aside": replaced("foreground.find_background", lambda *given: None),
     "Rare groups": replaced("recipe.find_rare_groups", lambda *given: []),
     "Growing a crowded sample": replaced("recipe.is_crowded", lambda *given: False),
+    "Stopping when a larger sample agrees": replaced("recipe.confirms", lambda *given: False),
     "Probing a patch": replaced("recipe.hides_clusters", lambda *given: False),
 }
 

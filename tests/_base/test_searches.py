@@ -138,6 +138,12 @@ def test_texture_does_not_make_the_sample_grow_and_grow():
     assert len(PDFCluster().fit(noise)._landscape.points) < 40_000
 
 
+def test_a_patch_is_not_believed_against_two_samples():
+    X = groups(np.random.default_rng(0), 100_000, 4, spread=0.2)
+    with patch("pdfclust.cluster.default.recipe.hides_clusters", return_value=True):
+        assert len(PDFCluster().fit(X)._landscape.points) == 20_000
+
+
 def test_a_fit_gives_blas_its_threads_back():
     PDFCluster().fit([[0.0], [1.0]])
     before = threadpool_info()

@@ -27,6 +27,12 @@ def is_crowded(survey: Survey, was_clumped: bool) -> bool:
     return has_many or (survey.neighbours.are_clumped and not was_clumped)
 
 
+def confirms(survey: Survey, earlier: Survey) -> bool:
+    """Whether a larger sample found about as many clusters again. A patch then shows texture."""
+    fewer, more = sorted((survey.hierarchy.n_clusters, earlier.hierarchy.n_clusters))
+    return fewer > 1 and 2 * more <= 3 * fewer
+
+
 def hides_clusters(
     values: Floats,
     distinct: DistinctRows,

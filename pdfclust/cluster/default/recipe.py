@@ -14,7 +14,7 @@ from .association import check_levels
 from .cloud import Cloud, make_clouds
 from .constants import TUNING
 from .foreground import chart_cloud
-from .growth import hides_clusters, is_crowded
+from .growth import confirms, hides_clusters, is_crowded
 from .imputation import draw_gaps
 from .ordering import Standard, order_on_curve, standardise
 from .rare import find_rare_groups, with_rare_groups
@@ -64,14 +64,17 @@ def _survey_table(
     """Survey the smallest sample of the rows that is large enough for their clusters."""
     surveys: list[Survey] = []
     for sample in draw_samples(values, distinct, standard, settings.min_cluster_size):
-        was_clumped = any(survey.neighbours.are_clumped for survey in surveys)
+        earlier = surveys
         filled = draw_gaps(sample.values, sample.mass, standard, TUNING)
         clouds = make_clouds(sample._replace(values=filled), standard, TUNING)
         cloud, surveys = first_surveys(clouds, settings, TUNING)
         if sample.is_last:
             break
+        was_clumped = any(survey.neighbours.are_clumped for survey in earlier)
         if any(is_crowded(survey, was_clumped) for survey in surveys):
             continue
+        if earlier and confirms(surveys[0], earlier[0]):
+            break
         if not hides_clusters(values, distinct, clouds.plainest(), cloud.space, surveys[0], TUNING):
             break
     return cloud, surveys
