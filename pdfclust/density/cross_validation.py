@@ -158,22 +158,35 @@ def without_outliers(log_likelihood: Criterion, folds: Folds, start: Floats) -> 
 
 
 def maximise(
-    criterion: Criterion, folds: Folds, start: Floats, lowest: Floats, highest: Floats
+    criterion: Criterion,
+    folds: Folds,
+    start: Floats,
+    lowest: Floats,
+    highest: Floats,
+    n_features: int = 0,
 ) -> Floats:
-    """Climb from `start` to the bandwidths, within bounds, of the best mean log likelihood."""
+    """Climb from `start` to the bandwidths, within bounds, of the best mean log likelihood.
+
+    The first `n_features` columns only serve to predict, and are smoothed away unless they help.
+    """
     weights = folds.weights[folds.held_out]
     shares = weights / weights.sum()
     stiffness = 1 / (folds.size * _PRIOR_DEVIATION**2)
+    is_feature = np.arange(len(start)) < n_features
+    n_predicted = folds.size * len(folds.held_out) / len(folds.values)
+    # The best of many idle features would fit some of the noise, so each pays for its sharpness.
+    price = is_feature * np.log(max(n_features, 1)) / (2 * n_predicted)
     first: dict[str, float] = {}
 
     # In sharpness, 1 over the bandwidth, an idle column is a short way from being smoothed away.
     def loss(sharpness: Floats) -> tuple[float, Floats]:
         move = -np.log(sharpness)
         scores, gradients = criterion(np.log(start) + move)
-        value = float(stiffness * (move @ move) / 2 - shares @ scores)
+        strain = np.where(is_feature, move.clip(max=0), move)
+        value = float(stiffness * (strain @ strain) / 2 + price @ sharpness - shares @ scores)
         # The stopping rule is relative, so it must not see the constant that the units add.
         offset = first.setdefault("value", value)
-        return value - offset, (shares @ gradients - stiffness * move) / sharpness
+        return value - offset, (shares @ gradients - stiffness * strain) / sharpness + price
 
     bounds = np.transpose([start / np.maximum(lowest, highest), start / lowest])
     options = {"ftol": folds.tolerance, "gtol": FOR_DENSITY.tolerance, "maxiter": _MAX_STEPS}

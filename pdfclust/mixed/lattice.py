@@ -135,7 +135,7 @@ def _search(
         thinned = kernel._replace(values=folds.values, weights=folds.weights, bandwidth=start)
         log_likelihood = _log_likelihood(thinned, folds, modelled, n_jobs)
         criterion = cv.without_outliers(log_likelihood, folds, start)
-        bandwidth = cv.maximise(criterion, folds, start, lowest, highest)
+        bandwidth = cv.maximise(criterion, folds, start, lowest, highest, modelled.start)
         if is_scored:
             scores, _ = criterion(np.log(bandwidth))
             score = np.average(scores, weights=folds.weights[folds.held_out])

@@ -180,5 +180,5 @@ class LocalLinearRegressor(RegressorMixin, BaseEstimator):
             scores = np.full(len(errors), -np.log(variance) / 2)
             return scores, -(errors / variance)[:, None] * slopes @ by_column
 
-        best = cv.maximise(criterion, folds, start, lowest, highest)
+        best = cv.maximise(criterion, folds, start, lowest, highest, len(columns))
         return undo_thinning(best[:-1], folds, columns), float(best[-1])

@@ -43,3 +43,12 @@ def test_a_class_of_weight_zero_is_left_out():
     assert list(DensityClassifier().fit(X, Y, sample_weight=Y != 1).classes_) == [0, 2]
     with pytest.raises(ValueError, match="only one class"):
         DensityClassifier().fit(X, Y, sample_weight=Y == 1)
+
+
+def test_dozens_of_idle_columns_are_smoothed_away():
+    rows = np.random.default_rng(1).normal(size=(1400, 40))
+    chance = special.expit(3 * rows[:, 0] * rows[:, 1])
+    classes = np.random.default_rng(2).random(1400) < chance
+    model = DensityClassifier().fit(rows[:400], classes[:400])
+    errors = model.predict_proba(rows[400:])[:, 1] - chance[400:]
+    assert np.sqrt(np.mean(errors**2)) < 0.18

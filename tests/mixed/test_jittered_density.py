@@ -97,7 +97,7 @@ def test_bandwidths_maximise_the_leave_one_out_likelihood():
 
 @pytest.mark.parametrize("conditional", [False, True])
 def test_the_search_gets_true_gradients(conditional, monkeypatch):
-    def check(criterion, folds, start, lowest, highest):
+    def check(criterion, folds, start, *limits):
         numerical = optimize.approx_fprime(np.log(start), lambda logs: criterion(logs)[0], 1e-6)
         assert_allclose(criterion(np.log(start))[1], numerical, atol=1e-3)
         checked.append(True)

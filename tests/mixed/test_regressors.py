@@ -59,7 +59,7 @@ def test_local_linear_recovers_a_mean_for_each_count(n_jitters):
 
 
 def test_local_linear_search_gets_true_gradients(monkeypatch):
-    def check(criterion, folds, start, lowest, highest):
+    def check(criterion, folds, start, *limits):
         numerical = optimize.approx_fprime(np.log(start), lambda v: criterion(v)[0].mean(), 1e-6)
         assert_allclose(criterion(np.log(start))[1].mean(axis=0), numerical, atol=1e-5)
         return 2 * start
