@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from timeit import repeat
+from typing import Any
 
 import hdbscan
 import numpy as np
@@ -28,8 +29,8 @@ def categories(rng: np.random.Generator, n_columns: int) -> Labelled:
     return pd.DataFrame(codes).astype("category"), group + 1
 
 
-def seconds(call: Callable[[], object], number: int = 1) -> float:
-    return min(repeat(call, number=number, repeat=3)) / number
+def seconds(call: Callable[[], object]) -> float:
+    return min(repeat(call, number=1, repeat=3))
 
 
 def growth() -> pd.DataFrame:
@@ -49,18 +50,28 @@ def growth() -> pd.DataFrame:
 
 
 def one_row() -> pd.DataFrame:
+    """The mean over fresh rows, as those near a border take longer."""
     rows = {}
     for d in (2, 5, 30):
         X, _ = blobs(np.random.default_rng(d), 10_000, d)
-        frame, row = pd.DataFrame(X).add_prefix("x"), X[:1] + 0.1
         peer = hdbscan.HDBSCAN(min_cluster_size=20, min_samples=10, prediction_data=True).fit(X)
-        calls = {
-            "predict": partial(PDFCluster().fit(X).predict, row),
-            "predict, DataFrame": partial(PDFCluster().fit(frame).predict, frame[:1] + 0.1),
-            "hdbscan's approximate_predict": partial(hdbscan.approximate_predict, peer, row),
-        }
-        rows[d] = {f"{name} (ms)": 1e3 * seconds(call, 200) for name, call in calls.items()}
+        times = {}
+        for kind, table in ("array", X), ("DataFrame", pd.DataFrame(X).add_prefix("x")):
+            fresh = [table[row : row + 1] + 0.1 for row in range(0, len(X), 25)]
+            calls = {
+                "predict": PDFCluster().fit(table).predict,
+                "hdbscan": partial(hdbscan.approximate_predict, peer),
+            }
+            for name, call in calls.items():
+                in_all = seconds(partial(call_on_each, call, fresh))
+                times[f"{name}, {kind} (ms)"] = 1e3 * in_all / len(fresh)
+        rows[d] = times
     return pd.DataFrame(rows).T.rename_axis("columns")
+
+
+def call_on_each(call: Callable[[Any], object], inputs: list) -> None:
+    for given in inputs:
+        call(given)
 
 
 def reports() -> pd.DataFrame:

@@ -85,17 +85,23 @@ class Finder:
         is_on_point = distance <= ON_POINT * self.landscape.reach[point]
         has_gaps = np.zeros(len(point), bool)
         has_gaps[placed.gapped] = True
-        bells = self.landscape.bells
         home = point.copy()
-        if bells.have_rivals:
-            free = np.flatnonzero(~is_on_point & ~has_gaps & (distance >= self.sure_reach[point]))
-            own = bells.of_point[point[free]]
-            likeliest = bells.likeliest(placed.points[free], own)
-            is_moved = likeliest != own
-            if is_moved.any():
-                moved = free[is_moved]
-                home[moved] = self.by_bell.nearest(placed.points[moved], likeliest[is_moved])
+        if self.landscape.bells.have_rivals:
+            is_free = ~(is_on_point | has_gaps) & (distance >= self.sure_reach[point])
+            if is_free.any():
+                home[is_free] = self._homes(placed.points[is_free], point[is_free])
         return Located(point, home, distance, is_on_point, has_gaps, placed.is_blank)
+
+    def _homes(self, places: Floats, point: Ints) -> Ints:
+        """Each place's own `point`, or else the nearest under the bell that is highest there."""
+        bells = self.landscape.bells
+        own = bells.of_point[point]
+        likeliest = bells.likeliest(places, own)
+        is_moved = likeliest != own
+        home = point.copy()
+        if is_moved.any():
+            home[is_moved] = self.by_bell.nearest(places[is_moved], likeliest[is_moved])
+        return home
 
 
 def number_clusters(
@@ -140,6 +146,8 @@ def locate(
 ) -> Located:
     """Find where each lifted row lies."""
     finder = finder or Finder(landscape)
+    if len(values) == 1:  # sharing out the work would add a fifth to it
+        return finder.find(landscape.place(values))
     kinds = np.int64, np.int64, np.float64, bool, bool, bool
     located = Located._make(np.empty(len(values), kind) for kind in kinds)
 
