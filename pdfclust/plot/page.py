@@ -80,14 +80,18 @@ def report(
     """
     X, described, unused = part_described(model, X, describe)
     values = check_fitted_rows(model, X)
-    is_indexed = isinstance(X, pd.DataFrame)
+    row_names = pd.RangeIndex(values.shape[0])
+    row_naming = "by position, counting from 0"
+    if isinstance(X, pd.DataFrame):
+        row_names = X.index
+        row_naming = "by the table's index"
     context = Context(
         trusts=judge_clusters(model, X, sample_weight),
         numbers=np.arange(model.n_clusters_),
         described=described,
         notes=[f"Columns left out: {phrases.listed(unused)}."] if unused else [],
-        row_names=X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(values.shape[0]),
-        row_naming="by the table's index" if is_indexed else "by position, counting from 0",
+        row_names=row_names,
+        row_naming=row_naming,
     )
     return write_report(model, values, sample_weight, context)
 

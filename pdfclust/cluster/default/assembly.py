@@ -46,12 +46,13 @@ class _Vertices(NamedTuple):
     @classmethod
     def of(cls, chart: Chart) -> _Vertices:
         observed = chart.points
-        first, vertex = distinct_places(chart.space.place(observed.values))
+        places = chart.space.place(observed.values)
+        first, vertex = distinct_places(places)
         return cls(
             of_point=vertex,
             first=first,
             values=observed.values[first],
-            places=chart.space.place(observed.values[first]),
+            places=places[first],
             mass=plain(np.bincount(vertex, observed.mass)),
             neighbours=vertex[chart.neighbours.others[first]],
             is_diffuse=observed.is_diffuse[first],
