@@ -53,7 +53,7 @@ def retuned(**constants: float) -> Change:
 RULES_OFF = {
     "Bending skewed columns": retuned(skew_onset=np.inf),
     "Ranges without their tails": retuned(tail_share=0),
-    "Ranges without empty stretches": replaced("scales._GAP", 1e100),
+    "Ranges without empty stretches": retuned(empty_stretch=1e100),
     "Jittering ties": replaced("jitter.find_cells", lambda given, _: ties.find_cells(given[:, :0])),
     "Widening lone values": replaced("lone_values.WIDE_COLUMNS", 0),
     "Leaving stray ties": retuned(inner_spike_share=0),

@@ -16,8 +16,6 @@ from .constants import Guard
 from .graph import Neighbours
 from .walks import STRAY
 
-# In deviations of the band, a depth that chance does not reach.
-_BEYOND_CHANCE = 5.0
 # A group has at least twice the background's density in two dimensions, or this depth in any.
 _LEAST_DEPTH = np.log(2) / 2
 _PROBES = 200
@@ -25,10 +23,6 @@ _PROBES = 200
 _STRAY_SHARE = 0.01
 # The dense points take in those below the band up to this many links away.
 _GROWING_STEPS = 3
-# On the usual axis, this share of a background lies on either side of the groups' middle,
-_LEAST_ON_A_SIDE = 0.02
-# and the usual dense point lies within this quantile of its distances from its own middle.
-_OUTER_QUANTILE = 0.95
 
 
 def find_background(points: Floats, mass: Floats, neighbours: Neighbours) -> Bools | None:
@@ -56,7 +50,7 @@ def _below(band: Band, neighbours: Neighbours) -> Bools:
     """The points below the band that gather round sure ones; none unless its edge is clear."""
     is_held = band.holds()
     is_below = ~is_held & (band.depth > _LEAST_DEPTH)
-    is_far_below = band.depth > _BEYOND_CHANCE * band.deviation
+    is_far_below = band.depth > Guard.beyond_chance * band.deviation
     is_dense = is_below & is_far_below
     # The tails of a cluster thin out steadily, and have as many points just outside any band.
     is_blurred = np.sum(~is_held & ~is_far_below) > band.most_at_edge * is_held.sum()
@@ -91,7 +85,7 @@ def _are_sure(log_contrast: Floats) -> bool:
         return False
     typical = np.median(log_contrast)
     deviance = 2 * len(log_contrast) * (typical - 1 + np.exp(-typical))
-    return bool(deviance > 2 * _BEYOND_CHANCE**2)
+    return bool(deviance > 2 * Guard.beyond_chance**2)
 
 
 def _lies_under(points: Floats, is_dense: Bools, neighbours: Neighbours) -> bool:
@@ -106,7 +100,7 @@ def _lies_under(points: Floats, is_dense: Bools, neighbours: Neighbours) -> bool
 def _surround(sparse: Floats, dense: Floats) -> bool:
     """A wide cluster beside a tight one does not."""
     below = (sparse < np.median(dense, axis=0)).mean(axis=0)
-    if np.median(np.minimum(below, 1 - below)) < _LEAST_ON_A_SIDE:
+    if np.median(np.minimum(below, 1 - below)) < Guard.least_on_a_side:
         return False
     centre = sparse.mean(axis=0)
     covariance = np.atleast_2d(np.cov(sparse.T))
@@ -114,7 +108,8 @@ def _surround(sparse: Floats, dense: Floats) -> bool:
     covariance += doubt * np.diag(covariance.diagonal()) + 1e-12 * np.eye(len(centre))
     rounding = np.linalg.inv(np.linalg.cholesky(covariance)).T
     own, theirs = ((side - centre) @ rounding for side in (sparse, dense))
-    is_typical = np.median(norm(theirs, axis=1)) < np.quantile(norm(own, axis=1), _OUTER_QUANTILE)
+    outskirts = np.quantile(norm(own, axis=1), 1 - Guard.outer_share)
+    is_typical = np.median(norm(theirs, axis=1)) < outskirts
     return bool(is_typical and norm(theirs.mean(axis=0)) < Guard.off_centre)
 
 

@@ -12,7 +12,7 @@ from ..._base.rows import group_rows
 from ..space import Space
 from .categories import score_categories
 from .circles import Circles
-from .constants import Tuning
+from .constants import Guard, Tuning
 from .jitter import Jitter
 from .lone_values import widen_lone_values
 from .ordering import Standard
@@ -24,8 +24,6 @@ from .ties import find_atoms
 MOST_AXES = 40
 # Noise on every point, in ranges, or rounding errors would decide between equal distances.
 _TRACE = 1e-7
-# Groups that are squashed by less than this factor keep their neighbours.
-_HARMLESS_DISTORTION = 1.2
 
 
 class Cloud(NamedTuple):
@@ -114,7 +112,7 @@ class Clouds(NamedTuple):
 
 def make_clouds(sample: Sample, standard: Standard, tuning: Tuning) -> Clouds:
     shaped = _make_cloud(sample, standard, tuning, None)
-    if shaped.distortion < _HARMLESS_DISTORTION:
+    if shaped.distortion < Guard.harmless_distortion:
         return Clouds(shaped)
     return Clouds(shaped, cache(partial(_make_cloud, sample, standard, tuning, shaped)))
 

@@ -92,10 +92,16 @@ class Guard:
     twin_levels = 6
     #: Successive steps of a rounding differ by less than this share.
     uneven_step = 0.06
+    #: A gap over this many times those beside it is empty. No simple fraction is near it.
+    widest_step = 2.47
+    #: Values at uneven steps still fill this share of their cells.
+    least_filled = 0.25
 
     # Repeated rows.
     #: A row this many times heavier than the usual one is an atom; if isolated, it is spread out.
     atom_weight = 8
+    #: It is so if its nearest point is this many times farther than that one's neighbours.
+    atom_distance = 2
     #: Up to this many distinct rows, each often repeated, are values in their own right.
     few_rows = 12
     #: Repeats are observations up to this many times what independent columns would give.
@@ -108,12 +114,21 @@ class Guard:
     parameter_cost = 1.5
 
     # Shapes that the usual steps would spoil.
+    #: A stretch of a column is empty if it is this many times the span of the values beside it.
+    #: Chance does that about once in a million gaps.
+    empty_stretch = 2.2
+    #: Groups that are squashed by less than this factor keep their neighbours.
+    harmless_distortion = 1.2
+    #: Fragments that span more directions than this lie on no ring or sheet.
+    thin_dimension = 8
     #: Two looks at one space seldom differ by this much in the root of their evidence.
     blurring = 0.6
-    #: A split with this margin is beyond doubt, and a deeper one is no more evidence for its space.
-    plain_margin = 2.0
+    #: A jump in distance of this many times the mean comes to 1% of random points.
+    clump_jump = 7.0
     #: The points lie in clumps if this share of them have a jump among their distances.
     clumped_share = 0.15
+    #: With fewer points than this per cluster, others may have been missed.
+    points_per_cluster = 50
     #: A broad valley is the one to follow unless a narrow gap is more significant, by this factor.
     gap_lead = 1.2
     #: Bells are like their clusters if draws from them are less than this much lonelier, as a log.
@@ -128,10 +143,16 @@ class Guard:
     # Background and rare groups.
     #: Fewer rows than this are strays, and make neither.
     fewest_rows = 20
+    #: In deviations of a background's band, a depth that chance does not reach.
+    beyond_chance = 5.0
     #: A background has under this many points just below its band, for each one in it.
     blurred_edge = 0.25
     #: Across a faint one, the log density falls by less than this.
     thinning_out = 1.3
+    #: On the usual axis, this share of a background lies on either side of the groups' middle,
+    least_on_a_side = 0.02
+    #: and this share of it lies farther from its own middle than the groups' usual point.
+    outer_share = 0.05
     #: The groups' mean lies within this many deviations of the background's.
     off_centre = 3.5
     #: Less than this share of the room between them is empty.
@@ -140,3 +161,11 @@ class Guard:
     reach_in_background = 1.5
     #: Less than this share of a rare group's links leave it.
     leaving_links = 0.1
+    #: Around its rows, the sample is at least this many times thinner than it is near by.
+    least_contrast = 4.0
+    #: A piece may lack the outer rows of its group, but holds this share.
+    inner_share = 0.7
+    #: Even in pieces, a group has at most this many times a piece's rows right beside it.
+    most_beside = 4
+    #: A code for no value sets rows apart, of which less than this share hold another value.
+    other_values = 0.1

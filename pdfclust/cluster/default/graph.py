@@ -12,8 +12,6 @@ from ..sweep import Forest, components
 from .bridges import find_bridges
 from .constants import Guard, Tuning
 
-# A jump in distance of this many times the mean comes to 1% of random points.
-_CLUMP_JUMP = 7.0
 _PROBED_POINTS = 1000
 # No link weighs nothing, so that the graph stays in one piece.
 _FAINTEST = 1e-12
@@ -107,7 +105,7 @@ def _are_clumped(distance: Floats) -> bool:
     some = distance[:: len(distance) // _PROBED_POINTS + 1]
     # For points scattered at random these are exponential, all with the same mean.
     jumps = np.diff(np.log(some), axis=1) * np.arange(1, some.shape[1])
-    return bool(np.mean(jumps.max(axis=1) > _CLUMP_JUMP * jumps.mean()) > Guard.clumped_share)
+    return bool(np.mean(jumps.max(axis=1) > Guard.clump_jump * jumps.mean()) > Guard.clumped_share)
 
 
 def link_neighbours(neighbours: Neighbours, tuning: Tuning) -> Links:

@@ -7,11 +7,9 @@ from ..._base.kdtree import build_tree, nearest
 from ..._base.rows import DistinctRows
 from ..space import Space
 from .cloud import Cloud, patch_of
-from .constants import Tuning
+from .constants import Guard, Tuning
 from .survey import Survey, take_survey
 
-# With fewer points than this per cluster, others may have been missed.
-_POINTS_PER_CLUSTER = 50
 # Neighbouring rows that are surveyed unthinned. The patch's own edges can make a few clusters, so
 # only this many or more count.
 _PATCH_ROWS = 600
@@ -23,7 +21,7 @@ def is_crowded(survey: Survey, was_clumped: bool) -> bool:
 
     Clumps that a smaller sample had too, and that have not grown into clusters, are mere texture.
     """
-    has_many = survey.hierarchy.n_clusters * _POINTS_PER_CLUSTER > len(survey.points)
+    has_many = survey.hierarchy.n_clusters * Guard.points_per_cluster > len(survey.points)
     return has_many or (survey.neighbours.are_clumped and not was_clumped)
 
 

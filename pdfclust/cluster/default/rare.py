@@ -29,19 +29,11 @@ from .walks import STRAY
 _THINNING = 100
 _FEWEST_ISOLATED = 500
 MOST_ISOLATED = 5000
-# Around them, the sample is at least this many times thinner than it is near by.
-_LEAST_CONTRAST = 4.0
 _N_NEIGHBOURS = 7
 _MOST_SUSPECTS = 200
-# A piece may lack the outer rows of its group, but holds this share.
-_INNER_SHARE = 0.7
-# Even in pieces, a group has at most this many times a piece's rows right beside it.
-_MOST_BESIDE = 4
 # A suspect is judged among the rows of this many points, and by this many of its own at most.
 _POINTS_AROUND = 20
 _MOST_MEMBERS = 200
-# A code for no value is held by more than this share of the rows that it sets apart.
-_ONE_VALUE_SHARE = 0.9
 
 
 class _Suspect(NamedTuple):
@@ -68,7 +60,7 @@ def find_rare_groups(
     suspects = [
         _Suspect(isolated[members], near)
         for members, near in _pieces(landscape.space.place(values[row[isolated]]), landscape.points)
-        if _count_rows(mass[isolated[members]], unit) >= _INNER_SHARE * Guard.fewest_rows
+        if _count_rows(mass[isolated[members]], unit) >= Guard.inner_share * Guard.fewest_rows
     ]
     groups: list[RareGroup] = []
     is_taken = np.zeros(len(row), bool)
@@ -115,7 +107,7 @@ def with_rare_groups(
 def _most_isolated(landscape: Landscape, located: Located, distinct: DistinctRows) -> Ints:
     """Positions among the distinct rows, in their own order."""
     surroundings = landscape.surroundings
-    least = surroundings.distance_at(_LEAST_CONTRAST ** (1 / landscape.space.n_axes))
+    least = surroundings.distance_at(Guard.least_contrast ** (1 / landscape.space.n_axes))
     is_isolated = ~located.has_gaps
     for rows in row_blocks(len(is_isolated), 1):
         is_isolated[rows] &= located.distance[rows] >= least.take(located.point[rows])
@@ -192,7 +184,7 @@ def _judge(patch: Floats, is_suspect: Bools, tuning: Tuning) -> tuple[Ints, Ints
     squares = ((patch - patch[is_suspect].mean(axis=0)) ** 2).sum(axis=1)
     # Most suspects are the edge of a tail, with many other rows right beside them.
     beside = np.median(squares[is_suspect]) * (1 + STRAY**2 / patch.shape[1])
-    if np.count_nonzero(squares < beside) > _MOST_BESIDE * is_suspect.sum():
+    if np.count_nonzero(squares < beside) > Guard.most_beside * is_suspect.sum():
         return np.empty(0, np.int64), np.empty(0, np.int64), 0.0
     closest = np.sort(np.argsort(squares, kind="stable")[: 4 * is_suspect.sum() + _MOST_MEMBERS])
     patch = patch[closest]
@@ -245,4 +237,4 @@ def _is_one_value(space: Space, group: Floats, others: Floats) -> bool:
     theirs = space.features(others)
     moves = np.abs(own.mean(axis=0) - theirs.mean(axis=0)) * np.linalg.norm(space.axes, axis=1)
     telling = own[:, moves.argmax()]
-    return bool(np.mean(telling == np.median(telling)) > _ONE_VALUE_SHARE)
+    return bool(np.mean(telling == np.median(telling)) > 1 - Guard.other_values)

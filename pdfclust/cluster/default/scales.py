@@ -6,12 +6,10 @@ from ..._base.arrays import Bools, Floats, Ints
 from ..._base.compiled import plain
 from ..._base.views import columns_as_rows
 from ..space import Space
-from .constants import Tuning
+from .constants import Guard, Tuning
 from .ordering import members_of_shapes
 
-# A stretch is empty if it is this many times the span of this many values on either side.
-# Chance does that about once in a million gaps.
-_GAP = 2.2
+# A gap is compared with the span of this many values on either side.
 _GAP_SIDE = 10
 # With more values than this, at least one at either end is in the tail.
 _FEWEST_WITH_TAILS = 8
@@ -89,7 +87,7 @@ def measure_ranges(features: Floats, n_in_tail: Ints, shape: Ints) -> tuple[Floa
         spans = ordered[:, side:] - ordered[:, :-side]
         beside = np.maximum(spans[:, : -side - 1], spans[:, side + 1 :])
         gaps = np.diff(ordered[:, side:-side], axis=1)
-        is_empty = (gaps > _GAP * beside) & (beside > 0)
+        is_empty = (gaps > Guard.empty_stretch * beside) & (beside > 0)
         empty_share = (gaps * is_empty).sum(axis=1) / length.clip(1e-300)
         # A column that is mostly gaps is a row of groups, and the length of one is its unit.
         n_stretches = 1 + is_empty.sum(axis=1)

@@ -47,8 +47,8 @@ def weigh_splits(splits: Splits, n_points: int, n_axes: int, tuning: Tuning) -> 
 def is_blurred(margin: Floats, earlier_margin: Floats) -> bool:
     """Whether splits found after a change of space show much less than those found before it."""
     # The sums vary as counts do, so their roots are compared. The 1 lets no faint split decide.
-    evidence = math.sqrt(1 + margin.clip(0, Guard.plain_margin).sum())
-    earlier = math.sqrt(1 + earlier_margin.clip(0, Guard.plain_margin).sum())
+    evidence = math.sqrt(1 + margin.clip(0).sum())
+    earlier = math.sqrt(1 + earlier_margin.clip(0).sum())
     return earlier - evidence > Guard.blurring
 
 

@@ -17,12 +17,6 @@ _EVEN_COLUMNS = 8
 WIDE_COLUMNS = 200
 # There, jitter on a column of more steps than this, such as a pixel, would only cost time.
 _FINE_STEPS = 30
-# A gap over this many times those beside it is empty. No ratio of small whole numbers is near it.
-_WIDEST_STEP = 2.47
-# An atom is isolated if its nearest point is this many times farther than that one's neighbours.
-_ATOM_DISTANCE = 2
-# Values at uneven steps still fill this share of their cells.
-_LEAST_FILLED = 0.25
 
 
 class Cells(NamedTuple):
@@ -131,7 +125,7 @@ def find_atoms(points: Floats, mass: Floats) -> tuple[Ints, float]:
     if not len(atoms) or len(points) <= Guard.atom_weight:
         return atoms[:0], 0.0
     found, squares = nearest(build_tree(points), points, Guard.atom_weight + 1)
-    atoms = atoms[squares[atoms, 1] > _ATOM_DISTANCE**2 * squares[found[atoms, 1], -1]]
+    atoms = atoms[squares[atoms, 1] > Guard.atom_distance**2 * squares[found[atoms, 1], -1]]
     n_copies = np.minimum(mass[atoms] / usual, _MOST_ATOM_COPIES).astype(int)
     return atoms.repeat(n_copies), float(np.sqrt(np.median(squares[:, -1])))
 
@@ -148,7 +142,7 @@ def rounding_gaps(levels: Floats) -> Floats:
     if len(gaps) == 1:
         return gaps
     beside = np.maximum(np.r_[0, gaps[:-1]], np.r_[gaps[1:], 0])
-    return np.where(gaps > _WIDEST_STEP * beside, beside, gaps)
+    return np.where(gaps > Guard.widest_step * beside, beside, gaps)
 
 
 def fewness(n_distinct: int) -> float:
@@ -169,5 +163,5 @@ def _evenness(levels: Floats) -> float:
     if len(changes) > 1:
         roughness = min(roughness, np.median(np.abs(np.diff(changes))) / 3)
     return float(
-        np.clip(2 - fewness(len(levels)) * roughness / Guard.uneven_step, _LEAST_FILLED, 1)
+        np.clip(2 - fewness(len(levels)) * roughness / Guard.uneven_step, Guard.least_filled, 1)
     )

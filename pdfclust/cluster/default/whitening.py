@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.arrays import Floats, Ints
-from .constants import Tuning
+from .constants import Guard, Tuning
 from .fragments import find_fragments, renumber
 from .graph import Neighbours, find_neighbours, link_all, link_neighbours
 from .merging import merge_fragments
@@ -23,8 +23,6 @@ from .walks import STRAY
 _LEARNING_POINTS = 1500
 # Or one point in this many, as a large sample may have been asked for to show small clusters.
 _THINNING = 6
-# Fragments that span more directions than this lie on no ring or sheet, and are spared that test.
-_THIN_DIMENSION = 8
 
 
 class _Round(NamedTuple):
@@ -70,7 +68,7 @@ def learn_whitening(
             break
         whitening = whitening @ (directions / np.sqrt(variances)) @ directions.T
     # Around thin rings and sheets, the short directions hold only noise, and it must stay small.
-    may_be_thin = len(rounds) > 1 and n_spanned[0] < _THIN_DIMENSION
+    may_be_thin = len(rounds) > 1 and n_spanned[0] < Guard.thin_dimension
     if may_be_thin and is_blurred(_margins(rounds[-1], tuning), _margins(rounds[0], tuning)):
         return np.eye(n_axes)
     return whitening

@@ -180,3 +180,11 @@ def test_a_rare_group_through_dask(size, n_clusters):
     assert model.n_clusters_ == n_clusters
     assert np.bincount(model.predict(X), minlength=2).min() == size
     assert model.tree_.nodes[0]["mass"] == pytest.approx(500_000, rel=0.05)
+
+
+def test_fresh_rows_of_a_group_are_not_taken_for_background():
+    X, group = in_background(3000, 10)
+    model = PDFCluster(background=True).fit(X[::2])
+    is_flagged = model.predict(X[1::2]) < 0
+    assert is_flagged[group[1::2] >= 0].mean() < 0.03
+    assert is_flagged[group[1::2] < 0].mean() > 0.97
