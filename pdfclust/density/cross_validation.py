@@ -44,7 +44,7 @@ class Budget(NamedTuple):
 
 FOR_DENSITY = Budget(8192, 2048, 1e-5)
 #: A prediction's error is flatter in the bandwidths than a density's is.
-FOR_PREDICTION = Budget(3000, 1300, 1e-4)
+FOR_PREDICTION = Budget(2000, 2000, 1e-4)
 
 
 class Folds(NamedTuple):
