@@ -43,7 +43,9 @@ def is_note(cells: Sequence[str], is_numeric: Sequence[bool]) -> bool:
     is_partial = len(filled) != len(is_numeric)
     if _LABEL.fullmatch(text):
         return is_misplaced or (is_partial and (text.endswith(":") or not has_numbers))
-    if has_numbers or not numeric:
+    # A remark that delimiters have cut up has no gaps, so this is a row with missing values.
+    reaches_end = len(filled) > 1 and filled[-1][0] == len(is_numeric) - 1
+    if has_numbers or reaches_end or not numeric:
         return False
     n_words = len(re.split(r"[\s/]+", text))
     if is_misplaced:

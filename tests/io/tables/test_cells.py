@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pdfclust._base.columns import Column
@@ -51,6 +51,8 @@ def test_a_cell_is_read_alike_in_any_company(cells, mark):
     ),
     st.sampled_from([",", ";", "\t"]),
 )
+@example(rows=[("", "0"), ("", "0"), ("", ";")], delimiter=",")
+@example(rows=[("0", ""), ("0", ""), ("ab", "")], delimiter=",")
 def test_any_text_passes_through(tmp_path_factory, rows, delimiter):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     rows = [[*row, "z"] for row in rows]
