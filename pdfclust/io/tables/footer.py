@@ -44,8 +44,9 @@ def is_note(cells: Sequence[str], is_numeric: Sequence[bool]) -> bool:
     if _LABEL.fullmatch(text):
         return is_misplaced or (is_partial and (text.endswith(":") or not has_numbers))
     # A remark that delimiters have cut up has no gaps, so this is a row with missing values.
-    reaches_end = len(filled) > 1 and filled[-1][0] == len(is_numeric) - 1
-    if has_numbers or reaches_end or not numeric:
+    last_filled, _ = filled[-1]
+    has_gaps = 1 < len(filled) <= last_filled
+    if has_numbers or has_gaps or not numeric:
         return False
     n_words = len(re.split(r"[\s/]+", text))
     if is_misplaced:
@@ -122,9 +123,23 @@ class _Tail:
         """What a row is, unless it is data."""
         if self._is_total(position):
             return "totals"
-        if self.has_notes and is_note(self.rows[position], self.is_numeric):
+        reads_as_note = self.has_notes and is_note(self.rows[position], self.is_numeric)
+        if reads_as_note and not self._repeats_a_level(position):
             return "a note"
         return None
+
+    def _repeats_a_level(self, position: int) -> bool:
+        """Whether a cell after the first is a category that its column of data holds too."""
+        cells = self.rows[position]
+        first, *later = (column for column, cell in enumerate(cells) if cell.strip())
+        if cells[first].rstrip().endswith(":"):  # as in "Region:,north"
+            return False
+        return any(
+            row[column] == cells[column] and not is_note(row, self.is_numeric)
+            for column in later
+            if not self.is_numeric[column]
+            for row in self.rows[:position]
+        )
 
     def _is_total(self, position: int) -> bool:
         above = self.numbers[:position]

@@ -107,6 +107,32 @@ def test_a_last_row_of_data_is_kept(last):
     assert len(read(write(text + last))) == N + 1
 
 
+def colours(header):
+    cells = {"x": "{}.5", "colour": "red", "name": "n{}"}
+    row = ",".join(cells[name.rstrip("2")] for name in header.split(","))
+    return header + "\n" + "".join(row.replace("{}", str(i)) + "\n" for i in range(N))
+
+
+@pytest.mark.parametrize(
+    ("header", "last"),
+    [
+        ("x,x2,colour,name", "unknown,,blue,"),
+        ("x,x2,colour,name", ",unknown,blue,"),
+        ("x,x2,colour,name", "unknown,,,Bo"),
+        ("x,colour,name", "unknown,red,"),
+        ("name,colour,x", "Alien: Covenant,red,"),
+        ("name,colour,x", "The Man Who Fell,red,"),
+    ],
+)
+def test_a_last_row_without_numbers_is_kept_for_its_gaps_or_its_category(header, last):
+    assert len(read(write(colours(header) + last))) == N + 1
+
+
+@pytest.mark.parametrize("notes", ["Colour:,red,", "Made by,us,\nChecked by,us,", ",,Page: one"])
+def test_notes_beside_a_column_of_categories_are_skipped(notes):
+    assert len(read(write(colours("x,colour,name") + notes))) == N
+
+
 def test_totals_below_many_chunks(monkeypatch):
     monkeypatch.setattr("pdfclust.io.tables.table._CHUNK_CELLS", 1)
     frame = pd.concat([NUMBERS] * 2000)
