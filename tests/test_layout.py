@@ -62,7 +62,8 @@ def test_works_where_no_cache_can_be_written():
     # With only a locator that never applies, numba finds no place, as in a read-only install.
     nowhere = "from numba.core import caching; caching.CacheImpl._locator_classes = []\n"
     script = nowhere + FIT.replace('assert "numba" not in sys.modules', "")
-    assert run(script + "print(pdfclust._base.kdtree._search.stats.cache_path)") == ["2", "None"]
+    script += "print(pdfclust._base.kdtree._search.stats.cache_path)"
+    assert run(script, NUMBA_OPT="0") == ["2", "None"]  # unoptimised code compiles sooner
 
 
 def test_every_public_name_loads():
