@@ -129,10 +129,11 @@ def test_a_remote_group_does_not_squeeze_the_others_together():
     assert ari(np.random.default_rng(0).normal(places[truth]), truth) > 0.99
 
 
-def test_a_few_sentinel_values_do_not_squeeze_the_groups_together():
+@pytest.mark.parametrize(("sentinels", "n_idle"), [([9999] * 8, 2), ([9999, -9999] * 4, 9)])
+def test_a_few_sentinel_values_do_not_squeeze_the_groups_together(sentinels, n_idle):
     truth = np.arange(2000) % 2
-    X = np.random.default_rng(0).normal(np.outer(truth, [8, 0, 0]))
-    X[:8, 0] = 9999
+    X = np.random.default_rng(0).normal(np.outer(truth, [8] + [0] * n_idle))
+    X[:8, 0] = sentinels
     assert adjusted_rand_score(truth[8:], PDFCluster().fit_predict(X)[8:]) > 0.99
 
 

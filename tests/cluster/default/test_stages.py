@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist, squareform
 from sklearn.metrics import adjusted_rand_score
 
 from pdfclust.cluster.default import survey
+from pdfclust.cluster.default.borders import redraw_borders
 from pdfclust.cluster.default.consensus import find_consensus
 from pdfclust.cluster.default.constants import TUNING
 from pdfclust.cluster.default.fragments import find_fragments
@@ -199,3 +200,16 @@ def test_agreement_is_the_adjusted_rand_index(seed):
     assert survey._agreement(one, other) == pytest.approx(
         adjusted_rand_score(one, other), abs=0.005
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_ragged_border_in_many_axes_comes_near_the_best_one(seed):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(1000, 20))
+    points[:, 0] += np.repeat([-2, 2], 500)
+    best = points[:, 0] > 0
+    ragged = (points[:, 0] + rng.normal(size=1000) > 0).astype(np.int64)
+    neighbours, links = graph_of(points)
+    terrain = Terrain.of(points, np.ones(1000), neighbours, links, 1.0)
+    redrawn = redraw_borders(terrain, links, ragged, np.arange(2), TUNING)
+    assert np.sum(redrawn != best) < np.sum(ragged != best) / 3
